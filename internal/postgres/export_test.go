@@ -1,0 +1,8 @@
+package postgres
+
+type BoundedWait = boundedWait
+
+var (
+	MigrateFiles     = migrate
+	DownloadBinaries = downloadBinaries
+)
