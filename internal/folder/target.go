@@ -2,6 +2,7 @@ package folder
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -32,6 +33,10 @@ func Target(org id.Org, c *change.Change) (change.Job, error) {
 	}
 	if strings.Contains(patch.Path, "*") {
 		return nil, fault.Invalid("path", "path names one folder and covers all that is inside it, so it takes no *. A rule can match a pattern.")
+	}
+	// Clearing can open a folder to agents, so it never happens by omission.
+	if !slices.ContainsFunc(change.Members(c.Payload), func(m change.Member) bool { return m.Name == "capability" }) {
+		return nil, fault.Invalid("capability", "capability is required. Send null to clear the folder's own setting.")
 	}
 	if err := change.Settle("capability", &patch.Capability, Capabilities); err != nil {
 		return nil, err

@@ -49,6 +49,9 @@ const selectKinds = `SELECT name, schema, structural FROM kinds WHERE org_id = $
 
 func scan(row pgx.CollectableRow) (k Kind, err error) {
 	err = row.Scan(&k.Name, (*[]byte)(&k.Schema), &k.Structural)
+	if k.Schema != nil && !k.Schema.IsValid() {
+		k.Schema = change.Encode(string(k.Schema)) // still no schema, but it can be listed and replaced
+	}
 	return k, err
 }
 

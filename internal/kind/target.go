@@ -96,17 +96,9 @@ func (j *job) Plan(*change.Scene) (change.Plan, error) {
 			return change.Detail(struct {
 				Before *Kind `json:"before"`
 				After  *Kind `json:"after"`
-			}{before.recordable(), after.recordable()})
+			}{before, &after})
 		},
 	}, nil
-}
-
-// recordable is the kind with a stored schema that is not even JSON kept as a string.
-func (k *Kind) recordable() *Kind {
-	if k == nil || k.Schema == nil || k.Schema.IsValid() {
-		return k
-	}
-	return &Kind{k.Name, change.Encode(string(k.Schema)), k.Structural}
 }
 
 func preview(before, after *Kind) change.Preview {

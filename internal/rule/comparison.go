@@ -43,8 +43,8 @@ var (
 
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// CEL takes none of these after a dot.
-	keywords      = []string{"true", "false", "null", "in"}
-	groupedDigits = regexp.MustCompile(`^-?\d{1,3}([, ]\d{3})+(\.\d+)?$|^-?\d+,\d+$`)
+	keywords = []string{"true", "false", "null", "in"}
+	date     = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
 )
 
 // Condition writes the CEL that compares a field with a value, which stays a literal whatever it holds.
@@ -79,11 +79,10 @@ func Condition(field string, operator Operator, value string) (string, error) {
 		return selector(steps) + "." + method + "(" + literal + ")", nil
 	}
 	if part == "" || part == "fields" {
-		if operator != Is && operator != IsNot && groupedDigits.MatchString(value) {
-			return "", fault.Invalid("value", "value must be a number with no separators, such as 1000 or 99.50.")
-		}
 		if scalar, ok := scalarLiteral(value); ok {
 			literal = scalar
+		} else if operator != Is && operator != IsNot && text == value && !date.MatchString(value) {
+			return "", fault.Invalid("value", "value must be a plain number such as 1000 or 99.50, a date such as 2027-01-31, or text in double quotes.")
 		}
 	}
 	return selector(steps) + " " + symbols[operator] + " " + literal, nil

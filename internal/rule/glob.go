@@ -122,6 +122,20 @@ func compileGlob(glob string) (pattern, bool) {
 	return pattern{form: formGlob, prefix: strings.TrimSuffix(glob[:at], "/"), glob: glob}, true
 }
 
+// innerText is the longest plain text between a glob's wildcards. All that the glob matches holds it.
+func (p *pattern) innerText() (longest string) {
+	rest := strings.TrimPrefix(p.glob, p.prefix)
+	if group := strings.IndexAny(rest, `[{\`); group >= 0 {
+		rest = rest[:group]
+	}
+	for text := range strings.FieldsFuncSeq(rest, func(r rune) bool { return r == '*' || r == '?' }) {
+		if text = strings.Trim(text, "/"); len(text) > len(longest) {
+			longest = text
+		}
+	}
+	return longest
+}
+
 // covers reports whether the pattern matches the text. Only an unset pattern matches no text at all.
 func (p *pattern) covers(text string) bool {
 	return strings.HasPrefix(text, p.prefix) && p.coversPrefixed(text)

@@ -115,9 +115,9 @@ func (s *Set) match(agent id.Agent, subject *change.Subject, now time.Time, foun
 		return matches
 	}
 	texts := keys{string(subject.Path), nameKey(subject.Kind), nameKey(subject.Tool)}
-	nodes := s.org.collect(make([]*node, 0, 16), texts[:])
+	nodes := s.org.collect(make([]*node, 0, 16), &texts, 0)
 	if own := s.byAgent[agent]; own != nil {
-		nodes = own.collect(nodes, texts[:])
+		nodes = own.collect(nodes, &texts, 0)
 	}
 	effects := subject.Effects
 	if effects == 0 || effects > policy.AllEffects {
