@@ -127,8 +127,8 @@ func connect(ctx context.Context, url string) (*pgx.Conn, error) {
 type boundedWait time.Duration
 
 type waitContext struct {
-	context.Context //nolint:containedctx // it is a context, with the means to release its timer
-	cancel          context.CancelFunc
+	context.Context
+	cancel context.CancelFunc
 }
 
 func (w boundedWait) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpool.TraceAcquireStartData) context.Context {

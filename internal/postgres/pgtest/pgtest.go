@@ -71,7 +71,7 @@ type server struct {
 	databases  atomic.Int64
 }
 
-func serverFor(tb testing.TB) *server { //nolint:thelper // reports nothing
+func serverFor(tb testing.TB) *server {
 	if _, ok := tb.(*testing.B); ok {
 		return &durable
 	}
