@@ -17,7 +17,6 @@ CREATE TABLE records (
     id               uuid PRIMARY KEY,
     org_id           uuid NOT NULL,
     path_key         text COLLATE "C" NOT NULL,
-    displaced        boolean NOT NULL DEFAULT false, -- a newer record has taken the path
     path             text NOT NULL,
     kind             text NOT NULL,
     status           text NOT NULL,
@@ -25,6 +24,7 @@ CREATE TABLE records (
     deleted          boolean NOT NULL DEFAULT false,
     purged           boolean NOT NULL DEFAULT false,
     version          integer NOT NULL,
+    lineage          integer NOT NULL,
     author_id        uuid NOT NULL,
     salt             bytea, -- for the digests on the trail; purge erases it
     unverified_since integer NOT NULL DEFAULT 0, -- the first Unverified version, or 0
@@ -33,7 +33,9 @@ CREATE TABLE records (
     indexed          boolean NOT NULL DEFAULT false, -- whether search has this version
     updated_at       timestamptz NOT NULL
 );
-CREATE UNIQUE INDEX records_by_path ON records (org_id, path_key) WHERE NOT displaced;
+-- A path holds one live record at most, and any number that were deleted or archived.
+CREATE UNIQUE INDEX records_by_path ON records (org_id, path_key,
+    (CASE WHEN deleted OR status = 'archived' THEN id ELSE org_id END));
 CREATE INDEX records_to_verify ON records (org_id, id) WHERE unverified_since > 0;
 CREATE INDEX records_to_index ON records (org_id) WHERE NOT indexed;
 CREATE UNIQUE INDEX records_cancelled_once ON records (cancels) WHERE cancels IS NOT NULL;
@@ -56,6 +58,7 @@ CREATE TABLE versions (
     -- which takes the lineage it restores. Parent is the lineage it replaced; 0 is "no record".
     lineage          integer NOT NULL,
     parent           integer NOT NULL,
+    undone           boolean NOT NULL DEFAULT false,
     unverified_since integer NOT NULL,
     account_id       uuid NOT NULL,
     agent_id         uuid,

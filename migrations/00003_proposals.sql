@@ -15,8 +15,9 @@ CREATE TABLE proposals (
     restricted_to uuid, -- set when only this person, owners and admins may read it
     because       text NOT NULL,
     holds         text[] NOT NULL, -- every code that held
-    -- Content. Purge erases these five.
+    -- Content. Purge erases these six.
     change        bytea,
+    original      bytea, -- the agent's own change, once a reviewer has edited it
     fingerprint   bytea,
     salt          bytea,
     agent_note    text NOT NULL,
@@ -116,3 +117,14 @@ CREATE TABLE events (
     PRIMARY KEY (org_id, id)
 );
 CREATE INDEX events_by_agent ON events (agent_id, id) WHERE agent_id IS NOT NULL;
+
+-- Ends connections for good: their tokens go, and their pending proposals are withdrawn.
+-- +goose StatementBegin
+CREATE FUNCTION revoke_connections(ids uuid[]) RETURNS void LANGUAGE sql AS $$
+    UPDATE connections SET revoked_at = now() WHERE id = ANY (ids) AND revoked_at IS NULL;
+    DELETE FROM tokens WHERE connection_id = ANY (ids);
+    UPDATE proposals SET state = 'withdrawn', note = 'Its connection was revoked.', decided_at = clock_timestamp()
+    WHERE state = 'pending' AND connection_id = ANY (ids)
+      AND agent_id IN (SELECT agent_id FROM connections WHERE id = ANY (ids));
+$$;
+-- +goose StatementEnd

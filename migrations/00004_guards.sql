@@ -34,7 +34,7 @@ CREATE TRIGGER records_kept BEFORE TRUNCATE ON records
 CREATE TRIGGER posted_record_kept BEFORE DELETE ON records
     FOR EACH ROW WHEN (OLD.status = 'posted') EXECUTE FUNCTION refuse('posted_immutable');
 CREATE TRIGGER posted_record_frozen
-    BEFORE UPDATE OF id, org_id, path_key, displaced, path, kind, status, visibility, deleted, purged, version, cancels ON records
+    BEFORE UPDATE OF id, org_id, path_key, path, kind, status, visibility, deleted, purged, version, cancels ON records
     FOR EACH ROW WHEN (OLD.status = 'posted') EXECUTE FUNCTION refuse('posted_immutable');
 
 -- A record counts as posted only on a posted version, so the version's check cannot be skipped.
@@ -86,7 +86,7 @@ BEGIN
         WHERE o.id = NEW.org_id AND c.id = NEW.connection_id AND c.agent_id = NEW.agent_id
           AND o.agent_writes = 'on' AND c.scope = 'write' AND c.revoked_at IS NULL
           AND (o.agent_posting = 'autopilot'
-               OR o.agent_posting = 'review' AND (c.posting_mode = 'autopilot' OR c.session_autopilot))
+               OR o.agent_posting = 'review' AND (c.posting_mode = 'autopilot' OR c.kind = 'oauth' AND c.session_autopilot))
     ) THEN
         RETURN NULL;
     END IF;

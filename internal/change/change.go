@@ -74,7 +74,7 @@ type Change struct {
 	To          string            `json:"to,omitempty" doc:"For move, the new path. For merge, the record that takes this one in. For cancel, the credit note's path."`
 	Splices     []Splice          `json:"splices,omitempty" doc:"For splice: the blocks to replace, delete or insert after."`
 	Reason      string            `json:"reason,omitempty" doc:"For cancel: why the record is cancelled."`
-	RecordID    id.Record         `json:"record_id,omitzero" doc:"For purge: an earlier record at this path, in place of the present one."`
+	RecordID    id.Record         `json:"record_id,omitzero" doc:"For purge and verify: an earlier record at this path, in place of the present one."`
 
 	Action  string         `json:"action,omitempty" doc:"For action, the name of what the app will carry out. For call, the tool."`
 	Effect  string         `json:"effect,omitempty" doc:"For action: a stricter effect than the registered one."`

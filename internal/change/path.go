@@ -65,5 +65,6 @@ func Fold(text string) string {
 		}
 		return r
 	}, text)
-	return norm.NFC.String(cases.Fold().String(norm.NFD.String(visible)))
+	// Folding alone swaps the two cases of Cherokee.
+	return norm.NFC.String(strings.ToLower(cases.Fold().String(norm.NFD.String(visible))))
 }

@@ -126,3 +126,11 @@ func Readable(value jsontext.Value) string {
 	}
 	return string(indented)
 }
+
+// YesNo is a flag in words.
+func YesNo(flag bool) string {
+	if flag {
+		return "Yes"
+	}
+	return "No"
+}

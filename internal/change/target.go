@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
+	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
 )
@@ -76,6 +77,7 @@ type Plan struct {
 	ExpiresIn time.Duration // how long a proposal may wait; zero is until it is decided
 
 	// Action names the event of an applied change, and RefusedAction that of a refused one. Both may be empty.
+	// An Invalid that forbids is put on the trail under RefusedAction too.
 	Action        Action
 	RefusedAction Action
 
@@ -183,4 +185,38 @@ func Administrative(needs Role) []Touch {
 // ByPersonOnly is the touch of something that no agent may do.
 func ByPersonOnly(needs Role) []Touch {
 	return []Touch{{Subject: Subject{Effects: policy.EffectEdit}, Needs: needs, PersonOnly: true}}
+}
+
+// Permits reports whether the person may do this to the touched thing.
+func (t *Touch) Permits(p Person) bool { return p.Role.AtLeast(t.Needs) && p.MaySee(t.RestrictedTo) }
+
+// MayApprove reports whether the person may approve an agent's change: they need the right to make it themselves,
+// and an administrative one takes an owner or admin.
+func (p *Plan) MayApprove(person Person) bool {
+	for i := range p.Touches {
+		t := &p.Touches[i]
+		if !t.Permits(person) || t.Effects.Has(policy.EffectAdministrative) && !person.Administers() {
+			return false
+		}
+	}
+	return person.Role.AtLeast(Editor)
+}
+
+// Effects is every effect of the change.
+func (p *Plan) Effects() (effects policy.Effects) {
+	for i := range p.Touches {
+		effects |= p.Touches[i].Effects
+	}
+	return effects
+}
+
+// Missing is the plan of a change whose target is not there.
+func Missing(what string, touches []Touch) Plan {
+	return Plan{Target: what, Touches: touches, Invalid: fault.NotFound(what)}
+}
+
+// Diff is the usual detail of an event that changes access.
+type Diff[T any] struct {
+	Before T `json:"before"`
+	After  T `json:"after"`
 }

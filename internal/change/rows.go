@@ -1,0 +1,41 @@
+package change
+
+import "github.com/jackc/pgx/v5"
+
+// QueueEach queues a query and calls scan for each of its rows. No rows is not an error,
+// which matters in a batch: any error there drops the connection's prepared statements.
+func QueueEach(b *pgx.Batch, scan func(row pgx.Rows) error, sql string, args ...any) {
+	b.Queue(sql, args...).Query(func(rows pgx.Rows) error {
+		for rows.Next() {
+			if err := scan(rows); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
+}
+
+// QueueAll queues a query and puts its rows in into, each scanned into the places that columns names.
+func QueueAll[T any](b *pgx.Batch, into *[]T, columns func(*T) []any, sql string, args ...any) {
+	*into = nil
+	QueueEach(b, func(row pgx.Rows) error {
+		var item T
+		err := row.Scan(columns(&item)...)
+		*into = append(*into, item)
+		return err
+	}, sql, args...)
+}
+
+// QueueOne is QueueAll for at most one row. With none, into is nil.
+func QueueOne[T any](b *pgx.Batch, into **T, columns func(*T) []any, sql string, args ...any) {
+	*into = nil
+	QueueEach(b, func(row pgx.Rows) error {
+		*into = new(T)
+		return row.Scan(columns(*into)...)
+	}, sql, args...)
+}
+
+// QueueValue queues a query for one value. With no row, into is left as it is.
+func QueueValue[T any](b *pgx.Batch, into *T, sql string, args ...any) {
+	QueueEach(b, func(row pgx.Rows) error { return row.Scan(into) }, sql, args...)
+}

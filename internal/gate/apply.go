@@ -1,0 +1,280 @@
+package gate
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+
+	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/access"
+	"countersign/internal/agent"
+	"countersign/internal/audit"
+	"countersign/internal/change"
+	"countersign/internal/fault"
+	"countersign/internal/id"
+	"countersign/internal/policy"
+	"countersign/internal/proposal"
+)
+
+const autopilotIgnored = " X-Agent-Posting: autopilot counted as no choice: a key ignores it, and an OAuth connection's person must allow it in Change access."
+
+// Options say how a change is asked for.
+type Options struct {
+	// IdempotencyKey makes a repeat of the same request get the first answer.
+	IdempotencyKey string
+	// Rehearse gives the preview and the decision, and keeps nothing.
+	Rehearse bool
+}
+
+// Apply decides a change and applies it, proposes it or refuses it. All three are answers, not errors,
+// and are committed by the time it returns.
+func (g *Gate) Apply(ctx context.Context, credential access.Credential, c change.Change, options Options) (change.Answer, error) {
+	s := submission{gate: g, credential: credential, change: &c, rehearse: options.Rehearse}
+	if err := s.prepare(options.IdempotencyKey); err != nil {
+		return change.Answer{}, g.unlessStranger(ctx, credential, err)
+	}
+	if err := g.Transact(ctx, credential, s.attempt); err != nil {
+		return change.Answer{}, err
+	}
+	return s.answer, nil
+}
+
+// Do is Apply for a page or a command, to which a refusal is an error like any other.
+func (g *Gate) Do(ctx context.Context, credential access.Credential, c change.Change) (change.Answer, error) {
+	answer, err := g.Apply(ctx, credential, c, Options{})
+	if err != nil {
+		return answer, err
+	}
+	return answer, answer.Err()
+}
+
+// submission is one call of Apply.
+type submission struct {
+	gate        *Gate
+	credential  access.Credential
+	change      *change.Change
+	rehearse    bool
+	job         change.Job
+	fingerprint []byte
+	idempotency *idempotency
+
+	twins    []proposal.Twin
+	replaced *proposal.Proposal
+	answer   change.Answer
+}
+
+func (s *submission) prepare(idempotencyKey string) (err error) {
+	if s.job, err = s.gate.prepare(s.credential.Org, s.change); err != nil {
+		return err
+	}
+	if s.credential.ClaimsAgent() {
+		s.fingerprint = fingerprint(s.credential.Org, *s.change)
+	}
+	if idempotencyKey != "" && !s.rehearse {
+		s.idempotency, err = newIdempotency(idempotencyKey, s.change)
+	}
+	return err
+}
+
+// fingerprint is equal for two changes that would do the same, however they spell their paths or explain themselves.
+func fingerprint(org id.Org, c change.Change) []byte {
+	c.Path, c.To = change.Fold(c.Path), change.Fold(c.To)
+	c.Note, c.Origin, c.Replaces = "", "", id.Proposal{}
+	hash := sha256.New()
+	hash.Write(org[:])
+	hash.Write(change.Encode(&c))
+	return hash.Sum(nil)
+}
+
+func (s *submission) locks() change.Locks {
+	if s.rehearse {
+		return change.Locks{}
+	}
+	locks := s.job.Locks()
+	if len(locks.Names) == 0 && s.fingerprint != nil {
+		// Nothing else would keep two identical changes from both becoming proposals.
+		locks.Names = []string{"\x00change" + string(s.fingerprint)}
+	}
+	if s.idempotency != nil {
+		locks.Names = append(locks.Names, s.idempotency.lock())
+	}
+	return locks
+}
+
+func (s *submission) read(b *pgx.Batch) {
+	s.job.Read(b)
+	if s.fingerprint != nil {
+		proposal.QueueTwins(b, s.fingerprint, &s.twins)
+	}
+	if !s.change.Replaces.IsZero() {
+		proposal.QueueGet(b, s.credential.Org, s.change.Replaces, &s.replaced)
+	}
+	if s.idempotency != nil {
+		s.idempotency.read(b, s.credential.Org)
+	}
+}
+
+func (s *submission) attempt(ctx context.Context, tx *Tx) error {
+	if err := tx.Open(ctx, s.locks(), s.read); err != nil {
+		return err
+	}
+	if replayed, err := s.idempotency.replay(tx.View, &s.answer); replayed || err != nil {
+		return err
+	}
+	j, err := judge(tx.View, s.change, s.job)
+	if err != nil {
+		return err
+	}
+	if err := j.objection(); err != nil {
+		return s.object(ctx, tx, j, err)
+	}
+	pending, rejected := s.twin(tx.View, proposal.Pending), s.twin(tx.View, proposal.Rejected)
+	if err := s.checkReplaced(tx.View, pending); err != nil && !j.decision.Barred() {
+		return err
+	}
+	j.amend(func(f *policy.Facts) {
+		f.NotRejected = rejected == nil
+		f.QueueHasRoom = f.QueueHasRoom || pending != nil || s.replaced != nil
+	})
+	var approval *change.Approval
+	if tx.View.IsAgent() {
+		approval = j.approve(j.plan.Approvals)
+	}
+	s.explain(j, rejected)
+	if s.rehearse {
+		s.rehearsed(j)
+		return nil
+	}
+
+	switch s.answer.Status {
+	case policy.Applied:
+		s.apply(tx, j, approval, pending)
+	case policy.Proposed:
+		s.propose(tx, j, pending)
+	default:
+		j.refuse(tx, id.Proposal{})
+	}
+	s.idempotency.keep(tx, &s.answer)
+	return tx.Commit(ctx)
+}
+
+// object answers with an error, which leaves nothing behind unless the target wants it on the trail.
+func (s *submission) object(ctx context.Context, tx *Tx, j *judgement, objection error) error {
+	if j.plan.RefusedAction == "" || !isForbidden(objection) || s.rehearse {
+		return objection
+	}
+	event := j.event(&tx.View.Caller, j.plan.RefusedAction, id.Proposal{})
+	event.Detail = audit.Refusal(objection)
+	tx.Record(event)
+	if err := tx.Commit(ctx); err != nil {
+		return err
+	}
+	return objection
+}
+
+func (s *submission) twin(view *access.View, state proposal.State) *proposal.Twin {
+	for i, twin := range s.twins {
+		if twin.Agent == view.Agent.ID && twin.State == state {
+			return &s.twins[i]
+		}
+	}
+	return nil
+}
+
+// checkReplaced leaves s.replaced set only if there is a proposal to withdraw.
+func (s *submission) checkReplaced(view *access.View, pending *proposal.Twin) error {
+	replaced := s.replaced
+	switch {
+	case s.change.Replaces.IsZero():
+		return nil
+	case replaced == nil || replaced.Agent != view.Agent.ID:
+		return fault.NotFound("proposal of this agent to replace").On("replaces")
+	case pending != nil && (replaced.ID == pending.ID || replaced.State == proposal.Withdrawn):
+		s.replaced = nil // this is a repeat of a change that has its place already
+	case replaced.State != proposal.Pending:
+		return alreadyDecided(replaced).On("replaces")
+	}
+	return nil
+}
+
+func (s *submission) explain(j *judgement, rejected *proposal.Twin) {
+	s.answer = j.answer()
+	if s.answer.Because == policy.BecauseAlreadyRejected {
+		s.answer.Note = rejected.Note
+	}
+	if s.answer.PostingMode != "" && s.credential.AskedAutopilot() && j.view.Choice != policy.ChoseAutopilot {
+		s.answer.Message += autopilotIgnored
+	}
+}
+
+func (s *submission) rehearsed(j *judgement) {
+	s.answer.Would, s.answer.Status, s.answer.SHA = s.answer.Status, change.Rehearsed, ""
+	s.answer.Message = "This was a rehearsal, and nothing was kept. It would be " + string(s.answer.Would) + ": " + s.answer.Message
+	if j.plan.Invalid == nil && j.view.MayReadAll(j.plan.Touches) && j.plan.Preview != nil && !j.decision.Barred() {
+		s.answer.Preview = new(j.plan.Preview())
+	}
+}
+
+func (s *submission) apply(tx *Tx, j *judgement, approval *change.Approval, pending *proposal.Twin) {
+	if s.replaced != nil {
+		withdraw(tx, s.replaced, "Replaced by a later change.")
+	}
+	if pending != nil {
+		// Left in Review, it could be applied a second time.
+		withdraw(tx, &proposal.Proposal{
+			ID: pending.ID, Op: s.change.Op, Target: j.plan.Target, Records: j.records(), RestrictedTo: j.restrictedTo(),
+		}, "The same change has since been applied.")
+	}
+	stamp := change.Stamp{Caller: &tx.View.Caller, Change: id.At[id.Event](tx.tick()), Approval: approval}
+	j.write(tx, &stamp)
+	if !j.plan.Unchanged {
+		s.answer.ChangeID = stamp.Change
+	}
+	if j.decision.Direct() {
+		agent.QueueDirectWrite(tx.Writes, &tx.View.Caller)
+	}
+}
+
+func (s *submission) propose(tx *Tx, j *judgement, pending *proposal.Twin) {
+	if s.replaced != nil {
+		withdraw(tx, s.replaced, "Replaced by a later change.")
+	}
+	if pending != nil {
+		s.answer.ProposalID = pending.ID
+	} else {
+		p := newProposal(tx, j)
+		proposal.QueueInsert(tx.Writes, tx.View.Org.ID, p, s.fingerprint, s.pendingLimit(tx.View))
+		s.answer.ProposalID = p.ID
+	}
+	s.answer.ReviewURL = s.gate.ReviewURL(tx.View.Org.ID, s.answer.ProposalID)
+	tx.Record(j.decisionEvent(audit.ChangeProposed, "", s.answer.ProposalID))
+}
+
+// pendingLimit is none for a replacement, which leaves the queue as long as it was.
+func (s *submission) pendingLimit(view *access.View) change.Limit {
+	if s.replaced != nil {
+		return nil
+	}
+	return view.Org.PendingLimit
+}
+
+func newProposal(tx *Tx, j *judgement) *proposal.Proposal {
+	view, now := j.view, tx.tick()
+	p := &proposal.Proposal{
+		ID: id.At[id.Proposal](now), CreatedAt: now,
+		Agent: view.Agent.ID, Connection: view.Connection.ID, Account: view.Person.ID, Session: view.Session, Choice: view.Choice,
+		Op: j.change.Op, Target: j.plan.Target, Summary: j.plan.Summary, Records: j.records(), RestrictedTo: j.restrictedTo(),
+		Because: j.decision.Because(), Holds: j.decision.Holds(), AgentNote: j.change.Note,
+		Content: proposal.Content{Stored: change.Encode(j.change), Salt: []byte(rand.Text())},
+	}
+	for _, touched := range j.touched {
+		if touched.Path != "" {
+			p.Paths = append(p.Paths, touched.Path)
+		}
+	}
+	if j.plan.ExpiresIn > 0 {
+		p.ExpiresAt = new(now.Add(j.plan.ExpiresIn))
+	}
+	return p
+}

@@ -1,0 +1,235 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/access"
+	"countersign/internal/change"
+	"countersign/internal/fault"
+	"countersign/internal/id"
+	"countersign/internal/policy"
+	"countersign/internal/proposal"
+)
+
+// inspectChunk bounds how many proposals' content is in memory at once.
+const inspectChunk = 10
+
+// Request is a proposal as it stands now, for someone who may read it.
+type Request struct {
+	proposal.Proposal
+	// Change is the stored change. It is nil after a purge, and in lists.
+	Change *change.Change
+	// Preview is the whole change: as it would land now, or as it was when decided. It is nil where Change is.
+	Preview *change.Preview
+
+	// The rest is set only while the proposal is pending; Digest then covers the target's present version.
+
+	// Plan is what approving would do. It is nil in lists.
+	Plan *change.Plan
+	// Now is the decision that the change would meet if the agent asked again.
+	Now policy.Decision
+	// Obstacle says why nobody can approve it as things stand.
+	Obstacle string
+	// NeedsOverwrite means that approving loses something, and must say so.
+	NeedsOverwrite bool
+	MayApprove     bool // whether the reader's approval would count
+	MayReject      bool
+	OtherPerson    bool // an Ask rule wants someone other than the agent's person
+	Needed         int  // how many different people must approve
+	Approvals      []change.Approval
+}
+
+// inspection reads and plans one stored proposal.
+type inspection struct {
+	proposal  *proposal.Proposal
+	change    change.Change
+	job       change.Job
+	proposer  change.Caller
+	approvals []proposal.Given
+	visible   bool
+}
+
+// inspect prepares the proposal's stored change. There is no job if it was purged.
+func (g *Gate) inspect(org id.Org, p *proposal.Proposal) (*inspection, error) {
+	in := &inspection{proposal: p}
+	if p.Stored == nil {
+		return in, nil
+	}
+	err := json.Unmarshal(p.Stored, &in.change)
+	if err == nil {
+		in.job, err = g.prepare(org, &in.change)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("stored change of proposal %s: %s", p.ID, err.Error())
+	}
+	return in, nil
+}
+
+func (in *inspection) read(b *pgx.Batch, reader *change.Caller) {
+	proposal.QueueVisible(b, reader, in.proposal.ID, &in.visible)
+	if in.job != nil && in.proposal.Preview == nil {
+		access.QueueConnection(b, reader.Org.ID, in.proposal.Connection, &in.proposer)
+		proposal.QueueApprovals(b, reader.Org.ID, in.proposal.ID, &in.approvals)
+		in.job.Read(b)
+	}
+}
+
+// judge decides a job again as the agent that proposed it.
+func (in *inspection) judge(reader *access.View, c *change.Change, job change.Job) (*judgement, error) {
+	in.proposer.Choice, in.proposer.Session = in.proposal.Choice, in.proposal.Session
+	j, err := judge(reader.As(in.proposer), c, job)
+	if err != nil {
+		return nil, err
+	}
+	if !reader.MayReadAll(j.plan.Touches) {
+		return nil, errNoProposal
+	}
+	j.amend(func(f *policy.Facts) { f.QueueHasRoom = true })
+	return j, nil
+}
+
+// standing lists the approvals that hold for the change at this digest.
+func (in *inspection) standing(j *judgement, digest string) []change.Approval {
+	approvals := slices.Clone(j.plan.Approvals)
+	for _, given := range in.approvals {
+		if given.Digest == digest {
+			approvals = append(approvals, given.Approval)
+		}
+	}
+	return j.counted(approvals)
+}
+
+var errNoProposal = fault.NotFound("proposal")
+
+func (in *inspection) request(reader *access.View, whole bool) (*Request, error) {
+	p := in.proposal
+	if !in.visible || slices.ContainsFunc(p.Paths, func(path change.PathKey) bool { return !reader.MayRead(path, p.RestrictedTo) }) {
+		return nil, errNoProposal
+	}
+	r := &Request{Proposal: *p}
+	if whole && in.job != nil {
+		r.Change = &in.change
+	} else {
+		r.Content = proposal.Content{}
+	}
+	switch {
+	case in.job == nil, p.Preview != nil && !whole:
+		return r, nil
+	case p.Preview != nil:
+		return r, json.Unmarshal(p.Preview, &r.Preview)
+	}
+	j, err := in.judge(reader, &in.change, in.job)
+	if err != nil {
+		return nil, err
+	}
+	if whole {
+		r.Preview = new(j.preview())
+	}
+	if p.State != proposal.Pending {
+		return r, nil
+	}
+	if whole {
+		r.Plan = &j.plan
+	}
+	r.Digest, r.Now, r.NeedsOverwrite = p.DigestOn(j.plan.Base), j.decision, j.plan.Conflict
+	r.Needed, r.OtherPerson, r.Approvals = j.needed(), j.rules.OtherPerson, in.standing(j, r.Digest)
+	r.MayApprove = !reader.IsAgent() && j.counts(reader.Person)
+	r.MayReject = !reader.IsAgent() && j.plan.MayApprove(reader.Person)
+	if j.decision.Barred() {
+		r.Obstacle = j.decision.Because().Sentence(reader.Org.Name)
+	} else if j.plan.Invalid != nil {
+		r.Obstacle = j.plan.Invalid.Error()
+	}
+	return r, nil
+}
+
+func (j *judgement) preview() change.Preview {
+	if j.plan.Preview == nil {
+		return change.Preview{Sections: []change.Section{{Title: j.plan.Target, Says: "There is nothing here for this change to act on."}}}
+	}
+	return j.plan.Preview()
+}
+
+// Inspect returns one whole Request. An agent can inspect only its own.
+func (g *Gate) Inspect(ctx context.Context, view *access.View, proposalID id.Proposal) (*Request, error) {
+	requests, err := g.inspectSome(ctx, view, []id.Proposal{proposalID}, true)
+	if err != nil {
+		return nil, err
+	}
+	if len(requests) == 0 {
+		return nil, errNoProposal
+	}
+	return requests[0], nil
+}
+
+// InspectListed brings listed proposals up to date, without their content, and drops those that the reader may not see.
+func (g *Gate) InspectListed(ctx context.Context, view *access.View, listed []proposal.Proposal) ([]*Request, error) {
+	requests := make([]*Request, 0, len(listed))
+	for chunk := range slices.Chunk(listed, inspectChunk) {
+		ids := make([]id.Proposal, len(chunk))
+		for i := range chunk {
+			ids[i] = chunk[i].ID
+		}
+		some, err := g.inspectSome(ctx, view, ids, false)
+		if err != nil {
+			return nil, err
+		}
+		requests = append(requests, some...)
+	}
+	return requests, nil
+}
+
+func (g *Gate) inspectSome(ctx context.Context, view *access.View, ids []id.Proposal, whole bool) ([]*Request, error) {
+	proposals := make([]*proposal.Proposal, len(ids))
+	err := g.reader.Send(ctx, view, func(b *pgx.Batch) {
+		for i, proposalID := range ids {
+			proposal.QueueGet(b, view.Org.ID, proposalID, &proposals[i])
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var inspections []*inspection
+	for _, p := range proposals {
+		if p != nil {
+			in, err := g.inspect(view.Org.ID, p)
+			if err != nil {
+				return nil, err
+			}
+			inspections = append(inspections, in)
+		}
+	}
+	for attempt := 1; ; attempt++ {
+		requests, err := g.readRequests(ctx, view, inspections, whole)
+		if !errors.Is(err, change.ErrAgain) || attempt == maxAttempts {
+			return requests, err
+		}
+	}
+}
+
+func (g *Gate) readRequests(ctx context.Context, view *access.View, inspections []*inspection, whole bool) ([]*Request, error) {
+	failure := g.reader.Send(ctx, view, func(b *pgx.Batch) {
+		for _, in := range inspections {
+			in.read(b, &view.Caller)
+		}
+	})
+	if failure != nil {
+		return nil, failure
+	}
+	var requests []*Request
+	for _, in := range inspections {
+		switch r, err := in.request(view, whole); {
+		case err == nil:
+			requests = append(requests, r)
+		case !errors.Is(err, errNoProposal):
+			failure = errors.Join(failure, err)
+		}
+	}
+	return requests, failure
+}

@@ -1,0 +1,71 @@
+package gate
+
+import (
+	"context"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/access"
+	"countersign/internal/audit"
+	"countersign/internal/change"
+	"countersign/internal/fault"
+	"countersign/internal/id"
+	"countersign/internal/proposal"
+)
+
+// Reject ends a proposal with a note for its agent. An agent's attempt is refused as an error.
+func (g *Gate) Reject(ctx context.Context, credential access.Credential, proposalID id.Proposal, note string) error {
+	d, answer, err := g.startDeciding(ctx, credential, change.OpReject, proposalID)
+	if err != nil {
+		return err
+	}
+	if d == nil {
+		return answer.Err()
+	}
+	if err := change.CheckText("note", note, change.MaxNote); err != nil {
+		return err
+	}
+	return g.Transact(ctx, credential, func(ctx context.Context, tx *Tx) error {
+		j, err := d.open(ctx, tx, nil)
+		if err != nil {
+			return err
+		}
+		proposal.QueueSettle(tx.Writes, proposalID, proposal.Outcome{
+			State: proposal.Rejected, Note: strings.TrimSpace(note), Digest: d.proposal.DigestOn(j.plan.Base), DecidedBy: tx.View.Person.ID,
+		}, j.records(), change.Encode(j.preview()))
+		tx.Record(j.event(&tx.View.Caller, proposal.ActionRejected, proposalID))
+		return tx.Commit(ctx)
+	})
+}
+
+// Withdraw takes back one of the calling agent's pending proposals. Doing so twice is no error.
+func (g *Gate) Withdraw(ctx context.Context, credential access.Credential, proposalID id.Proposal) error {
+	return g.Transact(ctx, credential, func(ctx context.Context, tx *Tx) error {
+		var p *proposal.Proposal
+		err := tx.Open(ctx, change.Locks{Names: []string{proposal.Lock(proposalID)}}, func(b *pgx.Batch) {
+			proposal.QueueGet(b, credential.Org, proposalID, &p)
+		})
+		switch {
+		case err != nil:
+			return err
+		case p == nil, tx.View.IsAgent() && p.Agent != tx.View.Agent.ID:
+			return errNoProposal
+		case !tx.View.IsAgent():
+			return fault.Forbidden(fault.CodePermission, "Only the agent that asked can withdraw a proposal. A person rejects it instead.")
+		case p.State == proposal.Withdrawn:
+			return nil
+		case p.State != proposal.Pending:
+			return alreadyDecided(p)
+		}
+		withdraw(tx, p, "Withdrawn by the agent.")
+		return tx.Commit(ctx)
+	})
+}
+
+func withdraw(tx *Tx, p *proposal.Proposal, why string) {
+	proposal.QueueSettle(tx.Writes, p.ID, proposal.Outcome{State: proposal.Withdrawn, Note: why}, nil, nil)
+	event := audit.By(&tx.View.Caller, proposal.ActionWithdrawn)
+	event.Op, event.Target, event.Proposal, event.Records, event.RestrictedTo = p.Op, p.Target, p.ID, p.Records, p.RestrictedTo
+	tx.Record(event)
+}

@@ -1,0 +1,157 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"countersign/internal/access"
+	"countersign/internal/audit"
+	"countersign/internal/change"
+	"countersign/internal/fault"
+	"countersign/internal/id"
+)
+
+const (
+	maxAttempts = 20
+	// A caller that hangs up does not interrupt a transaction; this does.
+	transactionTimeout = 30 * time.Second
+)
+
+// loggedActions go to the log at warn as well as on the trail.
+var loggedActions = []change.Action{
+	"org_agent_writes_changed", "org_agent_writes_refused", "connection_mint_refused", "oauth_consent_refused",
+}
+
+// Tx is one transaction in two round trips: Open locks and reads, Commit writes.
+type Tx struct {
+	// View is the caller as they stand under the locks. Open sets it.
+	View *access.View
+	// Writes is what Commit sends.
+	Writes *pgx.Batch
+
+	gate       *Gate
+	conn       *pgxpool.Conn
+	credential access.Credential
+	clock      time.Time
+	logged     []audit.Event
+}
+
+// Transact runs attempt, and runs it again while it loses races or returns change.ErrAgain.
+// Whatever attempt does not commit is rolled back. Outside the gate it is for minting and consent,
+// which are not changes but must be ordered with "off" and revocation.
+func (g *Gate) Transact(ctx context.Context, credential access.Credential, attempt func(ctx context.Context, tx *Tx) error) error {
+	conn, err := g.reader.Acquire(ctx, credential.ClaimsAgent())
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
+	defer cancel()
+	for range maxAttempts {
+		err = attempt(ctx, &Tx{gate: g, conn: conn, credential: credential})
+		if conn.Conn().PgConn().TxStatus() != 'I' {
+			if _, rollbackErr := conn.Exec(ctx, "ROLLBACK"); rollbackErr != nil {
+				return errors.Join(err, rollbackErr)
+			}
+		}
+		if !worthRepeating(err) {
+			return err
+		}
+	}
+	return fault.New(http.StatusServiceUnavailable, fault.CodeUnavailable, "Too many others are changing the same thing. Nothing was changed; try again.")
+}
+
+func worthRepeating(err error) bool {
+	const lostRace, deadlock = "40001", "40P01"
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Code == lostRace || pgErr.Code == deadlock
+	}
+	return errors.Is(err, change.ErrAgain)
+}
+
+// Open begins the transaction, takes the locks, and only then reads the caller and whatever read queues.
+// READ COMMITTED gives those later statements a snapshot from after the wait.
+func (tx *Tx) Open(ctx context.Context, locks change.Locks, read func(b *pgx.Batch)) error {
+	var b pgx.Batch
+	b.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
+	queueLocks(&b, tx.credential, locks)
+	tx.View = new(access.View)
+	tx.credential.Queue(&b, tx.View)
+	read(&b)
+	if err := tx.conn.SendBatch(ctx, &b).Close(); err != nil {
+		return fmt.Errorf("lock and read: %w", err)
+	}
+	if err := tx.gate.reader.Complete(ctx, tx.conn, tx.View); err != nil {
+		return err
+	}
+	tx.clock = tx.View.Now
+	tx.Writes = new(pgx.Batch)
+	if !tx.View.IsAgent() {
+		// The triggers let only a transaction with this mark approve, loosen or post unapproved.
+		tx.Writes.Queue(`SELECT set_config('countersign.person', $1, true)`, tx.View.Person.ID.String())
+	}
+	return nil
+}
+
+// queueLocks takes the org's lock, then the names in one global order.
+// Every change shares the org's lock, so once a change of access has had it exclusively
+// and committed, nothing that was decided before can still commit.
+func queueLocks(b *pgx.Batch, credential access.Credential, locks change.Locks) {
+	org := credential.Org
+	keys := make([]int64, len(locks.Names))
+	for i, name := range locks.Names {
+		hash := sha256.Sum256(append(org[:], name...))
+		keys[i] = int64(binary.BigEndian.Uint64(hash[:])) //nolint:gosec // any 64 bits make a key
+	}
+	slices.Sort(keys)
+	lockOrg := "pg_advisory_xact_lock_shared"
+	if locks.Org {
+		lockOrg = "pg_advisory_xact_lock"
+	}
+	exists, arg := credential.Exists()
+	// The two-key form has a key space of its own, so no name collides with an org.
+	b.Queue(`SELECT `+lockOrg+`($3, $4), (SELECT count(pg_advisory_xact_lock(key)) FROM unnest($5::bigint[]) key) WHERE `+exists,
+		org, arg, int32(binary.BigEndian.Uint32(org[8:])), int32(binary.BigEndian.Uint32(org[12:])), keys) //nolint:gosec // as above
+}
+
+// tick returns a time on the database's clock that is later than any it returned before.
+func (tx *Tx) tick() time.Time {
+	tx.clock = tx.clock.Add(time.Microsecond)
+	return tx.clock
+}
+
+// Record puts an event on the trail, giving it an id unless it has one.
+func (tx *Tx) Record(event audit.Event) {
+	event.At = tx.tick()
+	if event.ID.IsZero() {
+		event.ID = id.At[id.Event](event.At)
+	}
+	audit.Queue(tx.Writes, tx.View.Org.ID, &event)
+	if slices.Contains(loggedActions, event.Action) {
+		tx.logged = append(tx.logged, event)
+	}
+}
+
+// Commit sends the writes and commits them.
+func (tx *Tx) Commit(ctx context.Context) error {
+	tx.View.QueueUse(tx.Writes)
+	tx.Writes.Queue("COMMIT")
+	if err := tx.conn.SendBatch(ctx, tx.Writes).Close(); err != nil {
+		return fmt.Errorf("write and commit: %w", err)
+	}
+	for _, e := range tx.logged {
+		tx.gate.log.WarnContext(ctx, string(e.Action),
+			"org", tx.View.Org.ID, "account", e.Account, "agent", e.Agent, "because", e.Because, "detail", e.Detail)
+	}
+	return nil
+}

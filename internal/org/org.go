@@ -1,0 +1,80 @@
+// Package org holds the tenant: its row, its settings and who belongs to it.
+package org
+
+import (
+	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/change"
+	"countersign/internal/id"
+	"countersign/internal/policy"
+)
+
+// New is what the create-org form asks. A switch that is left out takes its default.
+type New struct {
+	Name         string        `json:"name"`
+	AgentWrites  policy.Switch `json:"agent_writes"`
+	Verification policy.Switch `json:"verification"`
+}
+
+// Check cleans the input in place.
+func (n *New) Check() (err error) {
+	if n.Name, err = change.ParseName("name", n.Name); err != nil {
+		return err
+	}
+	if err := change.Settle("agent_writes", &n.AgentWrites, policy.AgentWritesScale); err != nil {
+		return err
+	}
+	if err := change.Settle("verification", &n.Verification, policy.VerificationScale); err != nil {
+		return err
+	}
+	n.AgentWrites = policy.AgentWritesScale.Read(n.AgentWrites)
+	n.Verification = policy.VerificationScale.Read(n.Verification)
+	return nil
+}
+
+// QueueCreate stores a checked org with its first owner.
+func QueueCreate(b *pgx.Batch, org id.Org, n New, owner id.Account) {
+	b.Queue(`INSERT INTO orgs (id, name, agent_writes, verification) VALUES ($1, $2, $3, $4)`, org, n.Name, n.AgentWrites, n.Verification)
+	b.Queue(`INSERT INTO members (org_id, account_id, role) VALUES ($1, $2, $3)`, org, owner, change.Owner)
+}
+
+// Membership is one org that a person belongs to.
+type Membership struct {
+	Org  id.Org
+	Name string
+	Role change.Role
+}
+
+// QueueMemberships reads a person's orgs, in the order they joined them.
+func QueueMemberships(b *pgx.Batch, account id.Account, into *[]Membership) {
+	change.QueueAll(b, into, func(m *Membership) []any { return []any{&m.Org, &m.Name, &m.Role} },
+		`SELECT o.id, o.name, m.role FROM members m JOIN orgs o ON o.id = m.org_id WHERE m.account_id = $1 ORDER BY m.joined_at, o.id`, account)
+}
+
+// Member is one person in an org.
+type Member struct {
+	Account id.Account  `json:"account_id"`
+	Name    string      `json:"name"`
+	Email   string      `json:"email"`
+	Role    change.Role `json:"role"`
+}
+
+const memberQuery = `SELECT a.id, a.name, a.email, m.role FROM members m JOIN accounts a ON a.id = m.account_id WHERE m.org_id = $1`
+
+func memberPlaces(m *Member) []any { return []any{&m.Account, &m.Name, &m.Email, &m.Role} }
+
+// QueueMembers reads an org's members by name.
+func QueueMembers(b *pgx.Batch, org id.Org, into *[]Member) {
+	change.QueueAll(b, into, memberPlaces, memberQuery+` ORDER BY lower(a.name), a.id`, org)
+}
+
+// QueueAdministrators reads the owners and admins, for a page that says who can help.
+func QueueAdministrators(b *pgx.Batch, org id.Org, into *[]Member) {
+	change.QueueAll(b, into, memberPlaces, memberQuery+` AND m.role IN ('owner', 'admin') ORDER BY m.joined_at LIMIT 20`, org)
+}
+
+// QueueActiveWriteConnections counts the connections that write directly whenever Agent writes is on.
+func QueueActiveWriteConnections(b *pgx.Batch, org id.Org, into *int) {
+	change.QueueValue(b, into, `SELECT count(*) FROM connections
+		WHERE org_id = $1 AND scope = 'write' AND revoked_at IS NULL AND coalesce(expires_at > now(), true)`, org)
+}

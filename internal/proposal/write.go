@@ -1,0 +1,65 @@
+package proposal
+
+import (
+	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/change"
+	"countersign/internal/id"
+)
+
+// QueueInsert stores a pending proposal. The transaction fails as a lost race if that takes its agent past the limit.
+func QueueInsert(b *pgx.Batch, org id.Org, p *Proposal, fingerprint []byte, pendingLimit change.Limit) {
+	b.Queue(`INSERT INTO proposals (org_id, id, agent_id, connection_id, account_id, session, choice, op, target, summary,
+			paths, records, restricted_to, because, holds, agent_note, created_at, expires_at, change, salt, fingerprint)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
+			coalesce($11::text[], '{}'), coalesce($12::uuid[], '{}'), $13, $14, $15, $16, $17, $18, $19, $20, $21)`,
+		org, p.ID, p.Agent, p.Connection, p.Account, p.Session, p.Choice, p.Op, p.Target, p.Summary,
+		p.Paths, p.Records, p.RestrictedTo, p.Because, p.Holds, p.AgentNote, p.CreatedAt, p.ExpiresAt, p.Stored, p.Salt, fingerprint)
+	if pendingLimit != nil {
+		b.Queue(`SELECT lost_race() FROM agents WHERE id = $1 AND pending > $2`, p.Agent, *pendingLimit)
+	}
+}
+
+// QueueSettle ends a pending proposal. The transaction fails as a lost race if it has ended already.
+// records and preview are what it touched and looked like when it was decided; they may be nil.
+func QueueSettle(b *pgx.Batch, proposal id.Proposal, o Outcome, records []id.Record, preview []byte) {
+	b.Queue(`WITH settled AS (
+			UPDATE proposals SET state = $2, note = $3, digest = $4, change_id = $5, sha = $6, decided_by = $7,
+				decided_at = clock_timestamp(), records = coalesce($8, records), preview = $9
+			WHERE id = $1 AND state = 'pending' RETURNING id)
+		SELECT lost_race() WHERE NOT EXISTS (SELECT FROM settled)`,
+		proposal, o.State, o.Note, o.Digest, o.Change, o.SHA, o.DecidedBy, records, preview)
+}
+
+// QueueEdit puts a reviewer's edit in place of the stored change, and keeps the agent's own beside it.
+func QueueEdit(b *pgx.Batch, proposal id.Proposal, stored []byte, restrictedTo id.Account) {
+	b.Queue(`UPDATE proposals SET original = coalesce(original, change), change = $2, edited = true,
+		restricted_to = coalesce(restricted_to, $3) WHERE id = $1`, proposal, stored, restrictedTo)
+}
+
+// QueueExpire settles a batch of proposals whose time is up, in every org.
+func QueueExpire(b *pgx.Batch) {
+	b.Queue(`UPDATE proposals SET state = 'expired', decided_at = expires_at WHERE id IN (
+		SELECT id FROM proposals WHERE state = 'pending' AND expires_at <= now() LIMIT 1000 FOR UPDATE SKIP LOCKED)`)
+}
+
+// QueueApproval records a person's approval of a proposal at one digest.
+func QueueApproval(b *pgx.Batch, org id.Org, proposal id.Proposal, digest string, a change.Approval, posting change.Posting) {
+	b.Queue(`INSERT INTO approvals (id, org_id, account_id, proposal_id, digest, record_id, record_version, posted_sha, created_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, nullif($8, ''), $9)`,
+		a.ID, org, a.By.ID, proposal, digest, posting.Record, posting.Follows, posting.SHA, a.At)
+}
+
+// Given is an approval of a proposal at one digest.
+type Given struct {
+	change.Approval
+	Digest string
+}
+
+// QueueApprovals reads a proposal's approvals by people who are still members, oldest first.
+func QueueApprovals(b *pgx.Batch, org id.Org, proposal id.Proposal, into *[]Given) {
+	change.QueueAll(b, into, func(g *Given) []any { return []any{&g.ID, &g.By.ID, &g.By.Name, &g.By.Role, &g.At, &g.Digest} },
+		`SELECT v.id, v.account_id, a.name, m.role, v.created_at, v.digest
+		FROM approvals v JOIN members m USING (org_id, account_id) JOIN accounts a ON a.id = v.account_id
+		WHERE v.proposal_id = $2 AND v.org_id = $1 ORDER BY v.id`, org, proposal)
+}

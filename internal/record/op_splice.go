@@ -1,0 +1,66 @@
+package record
+
+import (
+	"errors"
+
+	"countersign/internal/change"
+	"countersign/internal/fault"
+	"countersign/internal/markdown"
+	"countersign/internal/policy"
+)
+
+func cleanSplices(splices []change.Splice) error {
+	if len(splices) > maxSplices {
+		return fault.TooLarge("splices", "splices has %d entries; the limit is %d.", len(splices), maxSplices)
+	}
+	size := 0
+	for i := range splices {
+		s := &splices[i]
+		action, err := change.OneOf("splices.action", s.Action, []string{"replace", "delete", "insert_after"})
+		if err != nil {
+			return err
+		}
+		if err := change.CheckText("splices.text", s.Text, change.MaxBody); err != nil {
+			return err
+		}
+		if s.Action = action; (action == "delete") != (s.Text == "") {
+			return fault.Invalid("splices.text", "splices.text goes with replace and insert_after, and not with delete.")
+		}
+		if size += len(s.Text); size > change.MaxBody {
+			return fault.TooLarge("splices", "splices holds more than %d bytes of text.", change.MaxBody)
+		}
+	}
+	return nil
+}
+
+func (p *planner) splice() {
+	p.out.Summary = "edit " + p.change.Path
+	if p.head == nil {
+		p.absent(policy.EffectEdit)
+		return
+	}
+	splices := make([]markdown.Splice, len(p.change.Splices))
+	for i, s := range p.change.Splices {
+		splices[i] = markdown.Splice{Action: markdown.SpliceAction(s.Action), Block: s.Block, Text: s.Text}
+	}
+	s := p.next(p.head)
+	body, err := markdown.Apply(p.head.Body, splices)
+	if err == nil {
+		s.after.Body = body
+	}
+	// Ids count occurrences, so one from an earlier version may name another block now. That version decides.
+	if p.baseState() == policy.BaseStale {
+		if base := p.baseVersion(); base != nil {
+			if theirs, baseErr := markdown.Apply(base.Body, splices); baseErr == nil {
+				s.after.Body, err = theirs, nil
+				p.mergeStale(s, base, &theirs, nil)
+			}
+		}
+	}
+	if _, unknown := errors.AsType[*markdown.UnknownBlockError](err); unknown {
+		p.invalid(fault.Invalid("splices.block", "splices.block is not in the record: %v. Read it again for its block ids.", err))
+	} else if err != nil {
+		p.invalid(fault.Invalid("splices", "splices cannot be applied: %v.", err))
+	}
+	p.edit(s, policy.ActSplice, change.PartRewritten)
+}
