@@ -1,0 +1,107 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/alexedwards/scs/pgxstore"
+	"github.com/alexedwards/scs/v2"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"countersign/internal/account"
+	"countersign/internal/fault"
+	"countersign/internal/id"
+)
+
+const sessionLifetime = 14 * 24 * time.Hour
+
+// The keys of a session's values.
+const (
+	accountKey = "account"
+	flashKey   = "flash"
+)
+
+// The cookies besides the session's.
+const (
+	browserCookie = "_browser"
+	lastOrgCookie = "_org"
+)
+
+func newSessions(pool *pgxpool.Pool, https bool) *scs.SessionManager {
+	sessions := scs.New()
+	sessions.Store = pgxstore.NewWithCleanupInterval(pool, 0) // each sign-in clears out the expired ones
+	sessions.Lifetime = sessionLifetime
+	sessions.HashTokenInStore = true
+	sessions.Cookie.Name = "countersign"
+	if https {
+		sessions.Cookie.Name = "__Host-countersign"
+		sessions.Cookie.Secure = true
+	}
+	return sessions
+}
+
+// loadSession finds who is signed in. Their roles are read afresh for every request.
+func (v *visit) loadSession() error {
+	ctx, err := v.console.sessions.Load(v.ctx(), v.cookie(""))
+	if err != nil {
+		return fmt.Errorf("load session: %w", err)
+	}
+	v.SetRequest(v.Request().WithContext(ctx))
+	accountID, _ := id.Parse[id.Account](v.console.sessions.GetString(ctx, accountKey))
+	if accountID.IsZero() {
+		return nil
+	}
+	if v.account, v.orgs, err = v.console.config.Accounts.Get(ctx, accountID); fault.Has(err, fault.CodeNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (v *visit) saveSession() error {
+	token, expiry, err := v.console.sessions.Commit(v.ctx())
+	if err != nil {
+		return fmt.Errorf("save session: %w", err)
+	}
+	v.console.sessions.WriteSessionCookie(v.ctx(), v.Response(), token, expiry)
+	return nil
+}
+
+// startSession signs the person in under a new session id.
+func (v *visit) startSession(person account.Account) error {
+	browser, err := v.console.config.Accounts.Remember(v.ctx(), person, v.cookie(browserCookie))
+	if err != nil {
+		return err
+	}
+	v.setCookie(browserCookie, browser)
+	if err := v.console.sessions.Destroy(v.ctx()); err != nil {
+		return fmt.Errorf("end earlier session: %w", err)
+	}
+	v.console.sessions.Put(v.ctx(), accountKey, person.ID.String())
+	return v.saveSession()
+}
+
+func (v *visit) endSession() error {
+	if err := v.console.sessions.Destroy(v.ctx()); err != nil {
+		return fmt.Errorf("end session: %w", err)
+	}
+	v.console.sessions.WriteSessionCookie(v.ctx(), v.Response(), "", time.Time{})
+	return nil
+}
+
+// cookie reads the cookie whose name is the session's with this suffix.
+func (v *visit) cookie(suffix string) string {
+	cookie, err := v.Cookie(v.console.sessions.Cookie.Name + suffix)
+	if err != nil {
+		return ""
+	}
+	return cookie.Value
+}
+
+func (v *visit) setCookie(suffix, value string) {
+	session := v.console.sessions.Cookie
+	v.SetCookie(&http.Cookie{
+		Name: session.Name + suffix, Value: value, Path: "/", MaxAge: int(account.BrowserLifetime.Seconds()),
+		Secure: session.Secure, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+	})
+}

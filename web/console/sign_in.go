@@ -1,0 +1,109 @@
+package console
+
+import (
+	"net/http"
+	"net/netip"
+
+	"github.com/labstack/echo/v4"
+
+	"countersign/internal/account"
+	"countersign/internal/fault"
+	"countersign/internal/id"
+	"countersign/views"
+)
+
+// home leads to Review in the org named in the path, else the one last opened, else the first.
+func home(v *visit) error {
+	if len(v.orgs) == 0 {
+		return v.redirect("/orgs/new")
+	}
+	if v.org.Org.IsZero() {
+		last, _ := id.Parse[id.Org](v.cookie(lastOrgCookie))
+		if v.org = v.membership(last); v.org.Org.IsZero() {
+			v.org = v.orgs[0]
+		}
+	}
+	return v.redirect(v.orgURL("review"))
+}
+
+func showSignIn(v *visit) error {
+	if !v.account.ID.IsZero() {
+		return v.redirect(v.QueryParam("next"))
+	}
+	switch err := v.console.config.Accounts.CheckSetupToken(v.ctx(), ""); {
+	case fault.Has(err, account.CodeWrongSetupToken):
+		return v.bare(http.StatusOK, "Set up", views.SetupLinkNeeded(err.Error()))
+	case !fault.Has(err, account.CodeAlreadySetUp):
+		return err
+	}
+	return signInPage(v, http.StatusOK, views.Form{Values: v.QueryParams()})
+}
+
+func signInPage(v *visit, status int, form views.Form) error {
+	return v.bare(status, "Sign in", views.SignIn(form))
+}
+
+func signIn(v *visit) error {
+	form := v.form()
+	// X-Forwarded-For counts only as far as proxies on a private network vouch for it.
+	source, _ := netip.ParseAddr(echo.ExtractIPFromXFFHeader()(v.Request()))
+	person, err := v.console.config.Accounts.SignIn(v.ctx(), account.Attempt{
+		Email: form.Get("email"), Password: form.Get("password"), Source: source, Browser: v.cookie(browserCookie),
+	})
+	if err != nil {
+		return v.invalid(form, err, signInPage)
+	}
+	if err := v.startSession(person); err != nil {
+		return err
+	}
+	return v.redirect(v.FormValue("next"))
+}
+
+func signOut(v *visit) error {
+	if err := v.endSession(); err != nil {
+		return err
+	}
+	return v.redirect("/login")
+}
+
+func showSetup(v *visit) error {
+	if err := v.console.config.Accounts.CheckSetupToken(v.ctx(), v.QueryParam("token")); err != nil {
+		return setupRefused(v, err)
+	}
+	return setupPage(v, http.StatusOK, views.Form{Values: v.QueryParams()})
+}
+
+func setupPage(v *visit, status int, form views.Form) error {
+	return v.bare(status, "Set up", views.Setup(form))
+}
+
+func setUp(v *visit) error {
+	form := v.form()
+	form.Set("token", v.FormValue("token"))
+	person, err := v.console.config.Accounts.SetUp(v.ctx(), form.Get("token"), accountDetails(form))
+	if fault.Has(err, fault.CodeInvalid) {
+		return v.invalid(form, err, setupPage)
+	}
+	if err != nil {
+		return setupRefused(v, err)
+	}
+	if err := v.startSession(person); err != nil {
+		return err
+	}
+	return v.redirect("/orgs/new")
+}
+
+func setupRefused(v *visit, err error) error {
+	switch {
+	case fault.Has(err, account.CodeAlreadySetUp):
+		return v.redirect("/login")
+	case fault.Has(err, account.CodeWrongSetupToken):
+		return v.bare(http.StatusForbidden, "Set up", views.SetupLinkNeeded(err.Error()))
+	}
+	return err
+}
+
+// accountDetails reads views.AccountFields.
+func accountDetails(form views.Form) account.Details {
+	return account.Details{Name: form.Get("name"), Email: form.Get("email"), Password: form.Get("password")}
+}
