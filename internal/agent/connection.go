@@ -112,3 +112,8 @@ func QueueFamily(b *pgx.Batch, connection id.Connection, into *[]id.Connection) 
 func QueueRevoke(b *pgx.Batch, connection id.Connection) {
 	b.Queue(`SELECT revoke_connections(ARRAY(`+family+`))`, connection)
 }
+
+// QueueIssuedCount counts the keys that an agent issued for itself and that are not revoked.
+func QueueIssuedCount(b *pgx.Batch, agent id.Agent, into *int) {
+	change.QueueValue(b, into, `SELECT count(*) FROM connections WHERE agent_id = $1 AND ancestors <> '{}' AND revoked_at IS NULL`, agent)
+}

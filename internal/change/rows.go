@@ -39,3 +39,6 @@ func QueueOne[T any](b *pgx.Batch, into **T, columns func(*T) []any, sql string,
 func QueueValue[T any](b *pgx.Batch, into *T, sql string, args ...any) {
 	QueueEach(b, func(row pgx.Rows) error { return row.Scan(into) }, sql, args...)
 }
+
+// Batch lets a door hand a noun's reads to access.Reader without knowing the database driver.
+type Batch = pgx.Batch

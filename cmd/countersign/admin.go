@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"golang.org/x/term"
+
+	"countersign/internal/access"
+	"countersign/internal/account"
+	"countersign/internal/gate"
+	"countersign/internal/id"
+	"countersign/internal/mint"
+	"countersign/internal/org"
+	"countersign/internal/policy"
+	"countersign/internal/setup"
+)
+
+const bootstrapTokenDays = 30
+
+type adminCommand struct {
+	Bootstrap bootstrapCommand `cmd:"" help:"Create an account if it is new, and an org that it owns. Prints the org's id and a personal token."`
+	accountAdminCommands
+}
+
+type bootstrapCommand struct {
+	Email       string        `required:"" help:"The owner's email. The password comes from COUNTERSIGN_PASSWORD or a prompt."`
+	Org         string        `required:"" help:"The org's name."`
+	AgentWrites policy.Switch `default:"off" enum:"off,on" help:"Whether agents may write directly: off or on."`
+	databaseFlags
+}
+
+func (c *bootstrapCommand) Run(ctx context.Context) error {
+	details := org.New{Name: c.Org, AgentWrites: c.AgentWrites}
+	if err := details.Check(); err != nil {
+		return fmt.Errorf("--org: %w", err)
+	}
+	password, err := readPassword()
+	if err != nil {
+		return err
+	}
+	return c.use(ctx, func(db *database) error {
+		owner, err := account.NewStore(db.People).Ensure(ctx, account.Details{Email: c.Email, Password: password})
+		if err != nil {
+			return err
+		}
+		var out struct {
+			Org   id.Org `json:"org_id"`
+			Token string `json:"token"`
+		}
+		reader := access.NewReader(db.DB, policy.PolicyReview)
+		if out.Org, err = setup.CreateOrg(ctx, reader, owner.ID, details); err != nil {
+			return err
+		}
+		minter := mint.New(reader, gate.New(reader, nil, "", slog.Default()))
+		if out.Token, err = minter.PersonalToken(ctx, out.Org, owner.ID, "admin bootstrap", bootstrapTokenDays); err != nil {
+			return err
+		}
+		return printJSON(out)
+	})
+}
+
+func readPassword() (string, error) {
+	if password := os.Getenv("COUNTERSIGN_PASSWORD"); password != "" {
+		return password, nil
+	}
+	terminal := int(os.Stdin.Fd())
+	if !term.IsTerminal(terminal) {
+		return "", errors.New("set COUNTERSIGN_PASSWORD, or run this in a terminal to be asked for the password")
+	}
+	fmt.Fprint(os.Stderr, "Password: ")
+	password, err := term.ReadPassword(terminal)
+	fmt.Fprintln(os.Stderr)
+	return string(password), err
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"countersign/internal/change"
+	"countersign/internal/client"
+)
+
+// clientFlags are what every command that calls a server shares.
+type clientFlags struct {
+	URL  string `env:"COUNTERSIGN_URL" default:"http://127.0.0.1:8080" help:"The server. The token comes from COUNTERSIGN_TOKEN."`
+	JSON bool   `help:"Print JSON."`
+}
+
+// connect takes the token only from the environment, where a list of processes does not show it.
+func (f clientFlags) connect() (*client.Client, error) {
+	c := client.New(f.URL, os.Getenv("COUNTERSIGN_TOKEN"))
+	if c.Token == "" {
+		return nil, errors.New("set COUNTERSIGN_TOKEN to a personal token or a key; both are made in the console")
+	}
+	return c, nil
+}
+
+func printJSON[T any](value T) error {
+	_, err := fmt.Printf("%s\n", change.Encode(value))
+	return err
+}
+
+// printTable aligns rows of cells. The first row is the heading.
+func printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}

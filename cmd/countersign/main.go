@@ -1,0 +1,47 @@
+// Countersign decides how far AI agents go: each change they ask for is applied, waits in Review, or is refused.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Serve the console, the REST API and MCP."`
+	Demo  demoCommand  `cmd:"" help:"Serve a sample org on throwaway data."`
+	Admin adminCommand `cmd:"" help:"Operate on the database directly."`
+	Org   orgCommand   `cmd:"" help:"Show or change the org's switches."`
+	Key   keyCommand   `cmd:"" help:"List, issue and revoke keys."`
+	connectCommands
+	transferCommands
+	reviewCommands
+	insightCommands
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	parsed := kong.Parse(new(commands),
+		kong.Name("countersign"),
+		kong.Description("Decide how far AI agents go."),
+		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}),
+		kong.Vars{"version": version()},
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	err := parsed.Run()
+	stop()
+	parsed.FatalIfErrorf(err)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

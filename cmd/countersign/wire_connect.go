@@ -1,0 +1,5 @@
+package main
+
+type connectCommands struct{}
+
+func (a *app) wireConnect() error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type gatewayFlags struct{}
+
+func (a *app) wireGateway() error { return nil }

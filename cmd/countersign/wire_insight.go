@@ -1,0 +1,5 @@
+package main
+
+type insightCommands struct{}
+
+func (a *app) wireInsight() error { return nil }

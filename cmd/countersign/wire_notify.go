@@ -1,0 +1,5 @@
+package main
+
+type notifyFlags struct{}
+
+func (a *app) wireNotify() error { return nil }

@@ -1,0 +1,5 @@
+package main
+
+type transferCommands struct{}
+
+func (a *app) wireRecords() error { return nil }

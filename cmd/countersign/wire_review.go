@@ -1,0 +1,5 @@
+package main
+
+type reviewCommands struct{}
+
+func (a *app) wireReview() error { return nil }

@@ -1,0 +1,110 @@
+// Package mcp is the MCP door: streamable HTTP at /mcp, with no session state.
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"runtime/debug"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"countersign/internal/access"
+	"countersign/internal/browse"
+	"countersign/internal/change"
+	"countersign/internal/gate"
+	"countersign/internal/review"
+	"countersign/internal/status"
+	"countersign/internal/wire"
+)
+
+// Config is what the door needs.
+type Config struct {
+	Reader  *access.Reader
+	Gate    *gate.Gate
+	Browser *browse.Browser
+	Queue   *review.Queue
+	BaseURL string
+	Version string
+	Log     *slog.Logger
+}
+
+// Door serves /mcp. One SDK server answers everyone; what varies by caller is filled in on the way out.
+type Door struct {
+	Config
+	base    *url.URL
+	handler http.Handler
+}
+
+// New returns the door.
+func New(config Config) (*Door, error) {
+	base, err := url.Parse(config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("base URL: %w", err)
+	}
+	d := &Door{Config: config, base: base}
+	server := sdk.NewServer(&sdk.Implementation{Name: "countersign", Title: "Countersign", Version: config.Version}, &sdk.ServerOptions{
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { *c = sdk.Cacheable{CacheScope: "private"} },
+	})
+	for _, tool := range wire.Catalogue {
+		server.AddTool(describe(&tool), d.handlerOf(&tool))
+	}
+	server.AddReceivingMiddleware(d.recovering, d.personalising)
+	d.handler = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: change.MaxRequest, PropagateRequestCancellation: true,
+		DisableLocalhostProtection: true, // it refuses every reverse proxy on the same host; ServeHTTP checks Host and Origin instead
+	})
+	return d, nil
+}
+
+func describe(tool *wire.Tool) *sdk.Tool {
+	return &sdk.Tool{
+		Name: string(tool.Name), Description: tool.Description, InputSchema: tool.InputSchema,
+		Annotations: &sdk.ToolAnnotations{
+			ReadOnlyHint: tool.ReadOnly, DestructiveHint: new(tool.Final() || tool.Name == wire.ToolChange), OpenWorldHint: new(false),
+		},
+	}
+}
+
+// recovering keeps a panic, which the SDK would let end the process, to its own request.
+func (d *Door) recovering(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				result, err = nil, d.fail(ctx, fmt.Errorf("panic in %s: %v\n%s", method, cause, debug.Stack()))
+			}
+		}()
+		return next(ctx, method, request)
+	}
+}
+
+// personalising authenticates every request but a tool call, whose own work does that, and says which mode holds.
+func (d *Door) personalising(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		if method == "tools/call" || strings.HasPrefix(method, "notifications/") {
+			return next(ctx, method, request)
+		}
+		view, err := d.Reader.Read(ctx, exchangeOf(ctx).credential, nil)
+		if err != nil {
+			return nil, d.fail(ctx, err)
+		}
+		result, err := next(ctx, method, request)
+		if err != nil {
+			return nil, err
+		}
+		current := status.Of(view)
+		switch result := result.(type) {
+		case *sdk.InitializeResult:
+			result.Instructions = wire.Instructions(&current)
+		case *sdk.DiscoverResult:
+			result.Instructions = wire.Instructions(&current)
+		case *sdk.ListToolsResult:
+			result.Tools = wire.Each(wire.Tools(&current), describe)
+		}
+		return result, nil
+	}
+}
