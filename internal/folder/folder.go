@@ -80,6 +80,19 @@ type Folder struct {
 	From      string            `json:"from,omitempty" doc:"The folder whose setting holds. Left out when the org's default does."`
 }
 
+// Why says where the effective capability comes from.
+func (f *Folder) Why() string {
+	switch {
+	case f.From == "":
+		return "Follows the org's default."
+	case change.KeyOf(f.From) == change.KeyOf(f.Path):
+		return "Set on this folder."
+	case f.Own != "":
+		return f.From + " is set to Never, which nothing inside it can widen."
+	}
+	return "Follows " + f.From + "."
+}
+
 // Explain says what holds in the folder at a path that ParsePath returned, and why.
 func (s *Set) Explain(path string, orgDefault policy.Capability) Folder {
 	key := change.KeyOf(path)
@@ -90,7 +103,7 @@ func (s *Set) Explain(path string, orgDefault policy.Capability) Folder {
 // List explains every folder that sets a capability and any others given, each directly before those inside it.
 func (s *Set) List(orgDefault policy.Capability, others ...string) []Folder {
 	paths := map[string]string{}
-	add := func(path string) { paths[strings.ReplaceAll(change.Fold(path), "/", "\x00")] = path }
+	add := func(path string) { paths[sortKey(path)] = path }
 	for _, path := range others {
 		add(path)
 	}
@@ -103,3 +116,6 @@ func (s *Set) List(orgDefault policy.Capability, others ...string) []Folder {
 	}
 	return folders
 }
+
+// sortKey orders paths so that nothing comes between a folder and those inside it.
+func sortKey(path string) string { return strings.ReplaceAll(change.Fold(path), "/", "\x00") }

@@ -2,6 +2,7 @@
 package kind
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -36,6 +37,15 @@ func ParseName(field, raw string) (string, error) {
 		return "", fault.Invalid(field, "%s may hold only letters, digits, spaces, dots, hyphens and underscores.", field)
 	}
 	return name, nil
+}
+
+// Find returns the kind with this name, however it is spelt, or nil.
+func Find(kinds []Kind, name string) *Kind {
+	name, _ = ParseName("name", name) // no kind has a name that does not parse
+	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
+		return &kinds[i]
+	}
+	return nil
 }
 
 // QueueDefaults gives a new org its kinds.

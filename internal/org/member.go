@@ -19,6 +19,11 @@ const (
 // CodeLastOwner is the conflict of a change that would leave an org with no owner.
 const CodeLastOwner fault.Code = "last-owner"
 
+// QueueMember reads one member, or nil.
+func QueueMember(b *pgx.Batch, org id.Org, account id.Account, into **Member) {
+	change.QueueOne(b, into, memberPlaces, memberQuery+` AND m.account_id = $2`, org, account)
+}
+
 // MemberPatch is the payload of set_member: a new role, or removal.
 type MemberPatch struct {
 	Account id.Account  `json:"account_id"`
@@ -51,7 +56,7 @@ type memberJob struct {
 func (*memberJob) Locks() change.Locks { return change.Locks{Org: true} }
 
 func (j *memberJob) Read(b *pgx.Batch) {
-	change.QueueOne(b, &j.member, memberPlaces, memberQuery+` AND m.account_id = $2`, j.org, j.patch.Account)
+	QueueMember(b, j.org, j.patch.Account, &j.member)
 	change.QueueValue(b, &j.owners, `SELECT count(*) FROM members WHERE org_id = $1 AND role = 'owner'`, j.org)
 }
 

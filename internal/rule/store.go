@@ -4,6 +4,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/id"
+	"countersign/internal/postgres"
 )
 
 // content is the columns that say what a rule does, in the order of (*Rule).values.
@@ -68,13 +69,21 @@ func QueueByID(b *pgx.Batch, org id.Org, ids []id.Rule, into *[]Listed) {
 	})
 }
 
+// shownToAgents holds for a rule that cannot tell agents the name of a folder that is hidden from them:
+// it has no path and no condition, or its org hides no folder.
+const shownToAgents = `(path = '' AND condition = '' OR NOT EXISTS (
+	SELECT FROM (SELECT capability FROM folders WHERE org_id = $1 UNION ALL SELECT default_capability FROM orgs WHERE id = $1) f
+	WHERE capability NOT IN ('read', 'propose', 'write')))`
+
 // MaxPage is the most rules on one page, and the number when a Query names none.
 const MaxPage = 200
 
 // Query picks a page of rules.
 type Query struct {
+	ID      id.Rule  // only this rule
 	Agent   id.Agent // only this agent's own rules
 	OrgWide bool     // with Agent: also those for the whole org
+	ByAgent bool     // an agent is reading: leave out what could name a hidden folder
 	After   id.Rule  // the Next of the page before
 	Limit   int
 }
@@ -90,9 +99,14 @@ func QueuePage(b *pgx.Batch, org id.Org, q Query, into *Page) {
 	if q.Limit <= 0 || q.Limit > MaxPage {
 		q.Limit = MaxPage
 	}
-	b.Queue(selectListed+` AND ($2::uuid IS NULL OR agent_id = $2 OR $3 AND agent_id IS NULL)
-		AND id < coalesce($4::uuid, 'ffffffff-ffff-ffff-ffff-ffffffffffff') ORDER BY id DESC LIMIT $5`,
-		org, q.Agent, q.OrgWide, q.After, q.Limit+1).Query(func(rows pgx.Rows) error {
+	var where postgres.Where
+	where.And("org_id = ?", org)
+	where.AndIf(!q.ID.IsZero(), "id = ?", q.ID)
+	where.AndIf(!q.Agent.IsZero(), "agent_id = ? OR ? AND agent_id IS NULL", q.Agent, q.OrgWide)
+	where.AndIf(q.ByAgent, shownToAgents)
+	where.AndIf(!q.After.IsZero(), "id < ?", q.After)
+	sql := selectListed + ` AND ` + where.SQL() + ` ORDER BY id DESC LIMIT ` + where.Arg(q.Limit+1)
+	b.Queue(sql, where.Args()...).Query(func(rows pgx.Rows) error {
 		items, err := pgx.CollectRows(rows, scanListed)
 		if *into = (Page{Items: items}); len(items) > q.Limit {
 			*into = Page{Items: items[:q.Limit], Next: items[q.Limit-1].ID}

@@ -55,6 +55,7 @@ type job struct {
 	patch Patch
 
 	present   []Listed // the rule that the patch names, if there is one
+	shown     Page     // the same rule, if agents may know of it
 	twin      id.Rule  // a rule that says the same as the patch
 	agentName string   // empty if the patch names no agent of this org
 }
@@ -64,6 +65,7 @@ func (j *job) Locks() change.Locks { return change.Locks{Org: true} }
 func (j *job) Read(b *pgx.Batch) {
 	if !j.patch.ID.IsZero() {
 		QueueByID(b, j.org, []id.Rule{j.patch.ID}, &j.present)
+		QueuePage(b, j.org, Query{ID: j.patch.ID, ByAgent: true}, &j.shown)
 	}
 	if !j.patch.Remove {
 		QueueID(b, j.org, &j.patch.Rule, &j.twin)
@@ -75,6 +77,9 @@ func (j *job) Read(b *pgx.Batch) {
 }
 
 func (j *job) Plan(scene *change.Scene) (change.Plan, error) {
+	if scene.IsAgent() && len(j.shown.Items) == 0 {
+		j.present = nil
+	}
 	var before, after *Listed
 	plan := change.Plan{Target: "rule", Touches: change.Administrative(change.Admin), Invalid: j.invalid(scene)}
 	if len(j.present) > 0 {
