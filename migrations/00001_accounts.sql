@@ -73,7 +73,7 @@ CREATE INDEX connections_by_agent ON connections (agent_id);
 CREATE TABLE budgets (
     id         uuid PRIMARY KEY,
     org_id     uuid NOT NULL,
-    started_at timestamptz NOT NULL DEFAULT '-infinity',
+    ends_at    timestamptz NOT NULL DEFAULT '-infinity', -- an hour after the first write that it counts
     used       integer NOT NULL DEFAULT 0
 ) WITH (fillfactor = 30);
 

@@ -10,13 +10,17 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
 	"countersign/internal/policy"
 )
 
-const shutdownGrace = 15 * time.Second
+const (
+	shutdownGrace = 15 * time.Second
+	gcPercent     = 300
+)
 
 // serverFlags are what serve and demo share.
 type serverFlags struct {
@@ -54,6 +58,10 @@ func (f *serverFlags) serve(ctx context.Context, where databaseFlags, prepare fu
 	baseURL, err := parseBaseURL(f.BaseURL, listener.Addr())
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		// The live heap is a few megabytes, so by default the collector would run dozens of times a second.
+		debug.SetGCPercent(gcPercent)
 	}
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	return where.use(ctx, func(db *database) error {

@@ -1,7 +1,10 @@
 package access
 
 import (
+	"time"
+
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"countersign/internal/change"
 	"countersign/internal/id"
@@ -18,18 +21,19 @@ const (
 	personalTokenQuery = personQuery + `(SELECT account_id FROM tokens
 		WHERE hash = $2 AND org_id = $1 AND connection_id IS NULL AND expires_at > clock_timestamp())`
 
-	agentQuery = `SELECT ` + orgColumns + `, g.account_id, coalesce(m.role, ''),
+	// Every write runs this, and PostgreSQL spends more on setting it up than on running it:
+	// each join copies every column again, and each function is looked up. So the times are compared in Go.
+	agentQuery = `SELECT ` + orgColumns + `, g.account_id,
+			coalesce((SELECT role FROM members WHERE org_id = $1 AND account_id = g.account_id), ''),
 			g.id, g.name, coalesce(g.write_mode, ''), g.posting, g.administration, g.upstreams, g.own_budget, g.session_budget,
-			CASE WHEN g.day = (clock_timestamp() AT TIME ZONE 'UTC')::date THEN g.day_used ELSE 0 END, g.pending,
-			c.id, c.kind, c.scope, c.posting_mode, c.untrusted, c.session_autopilot, c.budget_id,
-			CASE WHEN b.started_at > clock_timestamp() - interval '1 hour' THEN b.used ELSE 0 END,
-			coalesce(c.last_used_at < now() - interval '1 minute', true)
-		FROM connections c JOIN agents g ON g.id = c.agent_id JOIN budgets b ON b.id = c.budget_id JOIN orgs o ON o.id = $1
-			LEFT JOIN members m ON m.org_id = $1 AND m.account_id = g.account_id
-		WHERE g.org_id = o.id AND c.id = `
+			g.day, g.day_used, g.pending,
+			c.id, c.kind, c.scope, c.posting_mode, c.untrusted, c.session_autopilot, c.budget_id, c.last_used_at, c.expires_at,
+			(SELECT used FROM budgets WHERE id = c.budget_id AND ends_at > now())
+		FROM connections c JOIN agents g ON g.id = c.agent_id, orgs o
+		WHERE o.id = $1 AND c.org_id = $1 AND c.id = `
 	connectionQuery = agentQuery + `$2`
-	agentTokenQuery = agentQuery + `(SELECT connection_id FROM tokens WHERE hash = $2 AND coalesce(expires_at > clock_timestamp(), true))
-		AND c.revoked_at IS NULL AND coalesce(c.expires_at > clock_timestamp(), true)`
+	agentTokenQuery = agentQuery + `(SELECT connection_id FROM tokens WHERE hash = $2 AND (expires_at IS NULL OR expires_at > now()))
+		AND c.revoked_at IS NULL`
 )
 
 // Queue reads the caller into view, which Reader.Complete then checks.
@@ -38,7 +42,10 @@ func (c Credential) Queue(b *pgx.Batch, view *View) {
 	switch {
 	case c.agent:
 		change.QueueEach(b, func(row pgx.Rows) error {
-			err := view.scanAgent(row)
+			expired, err := view.scanAgent(row)
+			if expired {
+				view.Person.Role = ""
+			}
 			view.Choice = view.Connection.Choice(c.posting)
 			return err
 		}, agentTokenQuery, c.Org, c.tokenHash)
@@ -54,14 +61,14 @@ func (c Credential) Queue(b *pgx.Batch, view *View) {
 func QueueConnection(b *pgx.Batch, org id.Org, connection id.Connection, into *change.Caller) {
 	change.QueueEach(b, func(row pgx.Rows) error {
 		view := View{Caller: change.Caller{Org: change.Org{ID: org}, Choice: policy.NoChoice}}
-		err := view.scanAgent(row)
+		_, err := view.scanAgent(row)
 		*into = view.Caller
 		return err
 	}, connectionQuery, org, connection)
 }
 
 // Exists is a SQL condition, with its argument as $2, that is false for a credential that was never issued in the org $1.
-// It keeps a stranger from taking an org's locks; Queue does the real check.
+// It keeps a stranger from holding an org still; Queue does the real check.
 func (c Credential) Exists() (condition string, arg any) {
 	if c.tokenHash != nil {
 		return `EXISTS (SELECT FROM tokens WHERE hash = $2 AND org_id = $1)`, c.tokenHash
@@ -86,15 +93,22 @@ func (v *View) scan(row pgx.Rows, more ...any) error {
 
 func (v *View) scanPerson(row pgx.Rows) error { return v.scan(row, &v.Person.Name) }
 
-func (v *View) scanAgent(row pgx.Rows) error {
+func (v *View) scanAgent(row pgx.Rows) (expired bool, err error) {
 	a, c := &v.Agent, &v.Connection
-	err := v.scan(row,
+	var day pgtype.Date
+	var lastUsed, expires pgtype.Timestamptz
+	var budgetUsed pgtype.Int4
+	err = v.scan(row,
 		&a.ID, &a.Name, (*string)(&a.WriteMode), &a.Posting, &a.Administration, &a.Upstreams, &a.OwnBudget, &a.SessionBudget,
-		&a.UsedToday, &a.Pending,
+		&day, &a.UsedToday, &a.Pending,
 		&c.ID, (*string)(&c.Kind), (*string)(&c.Scope), (*string)(&c.PostingMode), &c.Untrusted, &c.SessionAutopilot, &c.BudgetID,
-		&c.BudgetUsed, &v.useIsDue)
-	c.Scope = policy.Scopes.Read(c.Scope)
-	return err
+		&lastUsed, &expires, &budgetUsed)
+	if v.Now.Sub(day.Time) >= 24*time.Hour {
+		a.UsedToday = 0
+	}
+	c.Scope, c.BudgetUsed = policy.Scopes.Read(c.Scope), int(budgetUsed.Int32)
+	v.useIsDue = v.Now.Sub(lastUsed.Time) > time.Minute
+	return expires.Valid && !expires.Time.After(v.Now), err
 }
 
 // QueueUse notes that the connection was used, at most once a minute and without waiting for anyone.

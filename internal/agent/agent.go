@@ -81,8 +81,8 @@ func QueueDirectWrite(b *pgx.Batch, caller *change.Caller) {
 	}
 	if limit := caller.Agent.Budget(&caller.Org.Settings); limit != nil {
 		b.Queue(`UPDATE budgets SET
-			used = CASE WHEN started_at <= $3 THEN 1 WHEN used < $4 THEN used + 1 ELSE lost_race() END,
-			started_at = CASE WHEN started_at <= $3 THEN $2 ELSE started_at END WHERE id = $1`,
-			caller.Connection.BudgetID, caller.Now, caller.Now.Add(-time.Hour), *limit)
+			used = CASE WHEN ends_at <= $2 THEN 1 WHEN used < $4 THEN used + 1 ELSE lost_race() END,
+			ends_at = CASE WHEN ends_at <= $2 THEN $3 ELSE ends_at END WHERE id = $1`,
+			caller.Connection.BudgetID, caller.Now, caller.Now.Add(time.Hour), *limit)
 	}
 }

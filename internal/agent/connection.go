@@ -46,7 +46,7 @@ func RefuseScope(org *change.Org, scope policy.Scope) error {
 }
 
 const connectionQuery = `SELECT c.id, c.kind, c.scope, c.posting_mode, c.untrusted, c.session_autopilot, c.budget_id,
-		(SELECT CASE WHEN started_at > now() - interval '1 hour' THEN used ELSE 0 END FROM budgets WHERE id = c.budget_id),
+		(SELECT CASE WHEN ends_at > now() THEN used ELSE 0 END FROM budgets WHERE id = c.budget_id),
 		c.ancestors, c.created_at, c.last_used_at, c.expires_at, c.revoked_at, ` + agentColumns + `
 	FROM connections c JOIN agents g ON g.id = c.agent_id WHERE `
 

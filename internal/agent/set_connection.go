@@ -82,7 +82,7 @@ func (j *connectionJob) Plan(scene *change.Scene) (change.Plan, error) {
 	case change.OpResetBudget:
 		plan.Action = ActionBudgetReset
 		plan.Write = func(b *pgx.Batch, _ *change.Stamp) []change.Event {
-			b.Queue(`UPDATE budgets SET started_at = '-infinity', used = 0 WHERE id = $1`, c.BudgetID)
+			b.Queue(`UPDATE budgets SET ends_at = '-infinity', used = 0 WHERE id = $1`, c.BudgetID)
 			return detail
 		}
 	default:

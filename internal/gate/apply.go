@@ -175,7 +175,7 @@ func (s *submission) object(ctx context.Context, tx *Tx, j *judgement, objection
 
 func (s *submission) twin(view *access.View, state proposal.State) *proposal.Twin {
 	for i, twin := range s.twins {
-		if twin.Agent == view.Agent.ID && twin.State == state {
+		if twin.Agent == view.Agent.ID && twin.State == state && twin.Counts(view.Now) {
 			return &s.twins[i]
 		}
 	}

@@ -114,14 +114,18 @@ func queueLocks(b *pgx.Batch, credential access.Credential, locks change.Locks) 
 		keys[i] = int64(binary.BigEndian.Uint64(hash[:])) //nolint:gosec // any 64 bits make a key
 	}
 	slices.Sort(keys)
-	lockOrg := "pg_advisory_xact_lock_shared"
-	if locks.Org {
-		lockOrg = "pg_advisory_xact_lock"
-	}
-	exists, arg := credential.Exists()
 	// The two-key form has a key space of its own, so no name collides with an org.
-	b.Queue(`SELECT `+lockOrg+`($3, $4), (SELECT count(pg_advisory_xact_lock(key)) FROM unnest($5::bigint[]) key) WHERE `+exists,
-		org, arg, int32(binary.BigEndian.Uint32(org[8:])), int32(binary.BigEndian.Uint32(org[12:])), keys) //nolint:gosec // as above
+	high, low := int32(binary.BigEndian.Uint32(org[8:])), int32(binary.BigEndian.Uint32(org[12:])) //nolint:gosec // as above
+	switch {
+	case locks.Org:
+		exists, arg := credential.Exists()
+		b.Queue(`SELECT pg_advisory_xact_lock($3, $4) WHERE `+exists, org, arg, high, low)
+	case len(keys) == 1:
+		b.Queue(`SELECT pg_advisory_xact_lock_shared($1, $2), pg_advisory_xact_lock($3)`, high, low, keys[0])
+	default:
+		b.Queue(`SELECT pg_advisory_xact_lock_shared($1, $2), (SELECT count(pg_advisory_xact_lock(key)) FROM unnest($3::bigint[]) key)`,
+			high, low, keys)
+	}
 }
 
 // tick returns a time on the database's clock that is later than any it returned before.

@@ -127,12 +127,21 @@ type Twin struct {
 	Agent id.Agent
 	State State
 	Note  string
+
+	expiresAt, decidedAt *time.Time
 }
 
-// QueueTwins reads the proposals with this fingerprint that are pending or were rejected in the last 24 hours.
+// Counts reports whether the twin still waits, or was rejected in the last 24 hours.
+func (t *Twin) Counts(now time.Time) bool {
+	if t.State == Rejected {
+		return now.Sub(*t.decidedAt) < 24*time.Hour
+	}
+	return t.expiresAt == nil || t.expiresAt.After(now)
+}
+
+// QueueTwins reads the pending and rejected proposals with this fingerprint.
 func QueueTwins(b *pgx.Batch, fingerprint []byte, into *[]Twin) {
-	change.QueueAll(b, into, func(t *Twin) []any { return []any{&t.ID, &t.Agent, &t.State, &t.Note} },
-		`SELECT p.id, p.agent_id, p.state, p.note FROM proposals p
-		WHERE p.fingerprint = $1 AND p.state IN ('pending', 'rejected')
-			AND CASE p.state WHEN 'pending' THEN `+unexpired+` ELSE p.decided_at > now() - interval '24 hours' END`, fingerprint)
+	change.QueueAll(b, into, func(t *Twin) []any { return []any{&t.ID, &t.Agent, &t.State, &t.Note, &t.expiresAt, &t.decidedAt} },
+		`SELECT id, agent_id, state, note, expires_at, decided_at FROM proposals WHERE fingerprint = $1 AND state IN ('pending', 'rejected')`,
+		fingerprint)
 }

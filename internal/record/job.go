@@ -14,13 +14,16 @@ import (
 const maxSupersedes = 16
 
 // job is one op on records. It reads the common case at once, and asks to go round again
-// for the rare rest: the base of a stale edit, or a path that only a splice's result names.
+// for the rare rest: a taken path, the base of a stale edit, or a path that only a splice's result names.
 type job struct {
 	org    id.Org
 	change *change.Change
 	plan   func(p *planner)
 
 	paths []*slot // the change's own path first
+
+	// A create only checks that its path has never held a record, which is much cheaper than reading one.
+	expectsFree, misread bool
 
 	baseOf     id.Record // the record whose version with expected_sha is wanted
 	base       *Version
@@ -37,7 +40,7 @@ type slot struct {
 }
 
 func newJob(org id.Org, c *change.Change, plan func(p *planner)) *job {
-	j := &job{org: org, change: c, plan: plan}
+	j := &job{org: org, change: c, plan: plan, expectsFree: c.Op == change.OpCreate}
 	j.want(c.Path)
 	if c.To != "" {
 		j.want(c.To)
@@ -82,10 +85,17 @@ func (j *job) Locks() change.Locks {
 
 func (j *job) Read(b *pgx.Batch) {
 	c := j.change
+	j.misread = false
 	for i, s := range j.paths {
-		if i == 0 && !c.RecordID.IsZero() {
+		switch {
+		case i == 0 && !c.RecordID.IsZero():
 			QueueByID(b, j.org, c.RecordID, &s.head)
-		} else {
+		case i == 0 && j.expectsFree:
+			change.QueueEach(b, func(pgx.Rows) error {
+				j.expectsFree, j.misread = false, true
+				return nil
+			}, `SELECT FROM records WHERE org_id = $1 AND path_key = $2 LIMIT 1`, j.org, string(s.key))
+		default:
 			QueueByPath(b, j.org, s.key, &s.head)
 		}
 	}
@@ -105,6 +115,9 @@ func (j *job) Read(b *pgx.Batch) {
 }
 
 func (j *job) Plan(scene *change.Scene) (change.Plan, error) {
+	if j.misread {
+		return change.Plan{}, change.ErrAgain
+	}
 	p := planner{job: j, scene: scene, head: j.paths[0].head}
 	if p.head != nil && (p.head.Key != j.paths[0].key || p.head.Purged) {
 		p.head = nil // record_id named a record that is not at the locked path
