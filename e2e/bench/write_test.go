@@ -28,7 +28,9 @@ func BenchmarkCreate(b *testing.B) {
 	server := harness.Start(b)
 	bareServer := startBare(b, server)
 	agents := writersOf(b, server.NewOrg(b, "on"))
-	arguments := func(n int64) string { return fmt.Sprintf(`{"op":"create","path":"notes/%d/%d","body":"%s"}`, n%97, n, kilobyte) }
+	arguments := func(n int64) string {
+		return fmt.Sprintf(`{"op":"create","path":"notes/%d/%d","body":"%s"}`, n%97, n, kilobyte)
+	}
 	const applied = `"status":"applied"`
 
 	rest := &load{clients: agents, path: "/api/changes", body: arguments, expect: applied}
