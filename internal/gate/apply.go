@@ -80,6 +80,9 @@ func (s *submission) prepare(idempotencyKey string) (err error) {
 // fingerprint is equal for two changes that would do the same, however they spell their paths or explain themselves.
 func fingerprint(org id.Org, c change.Change) []byte {
 	c.Path, c.To = change.Fold(c.Path), change.Fold(c.To)
+	if c.Op == change.OpAction {
+		c.Action = change.Fold(c.Action)
+	}
 	c.Note, c.Origin, c.Replaces = "", "", id.Proposal{}
 	hash := sha256.New()
 	hash.Write(org[:])

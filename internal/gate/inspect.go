@@ -11,6 +11,7 @@ import (
 
 	"countersign/internal/access"
 	"countersign/internal/change"
+	"countersign/internal/execution"
 	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
@@ -27,6 +28,8 @@ type Request struct {
 	Change *change.Change
 	// Preview is the whole change: as it would land now, or as it was when decided. It is nil where Change is.
 	Preview *change.Preview
+	// Execution is what became of an approved call or action. It is nil in lists.
+	Execution *execution.Execution
 
 	// The rest is set only while the proposal is pending; Digest then covers the target's present version.
 
@@ -52,6 +55,7 @@ type inspection struct {
 	job       change.Job
 	proposer  change.Caller
 	approvals []proposal.Given
+	execution *execution.Execution
 	visible   bool
 }
 
@@ -73,6 +77,9 @@ func (g *Gate) inspect(org id.Org, p *proposal.Proposal) (*inspection, error) {
 
 func (in *inspection) read(b *pgx.Batch, reader *change.Caller) {
 	proposal.QueueVisible(b, reader, in.proposal.ID, &in.visible)
+	if p := in.proposal; p.State == proposal.Approved && (p.Op == change.OpCall || p.Op == change.OpAction) {
+		execution.QueueOfProposal(b, reader.Org.ID, p.ID, &in.execution)
+	}
 	if in.job != nil && in.proposal.Preview == nil {
 		access.QueueConnection(b, reader.Org.ID, in.proposal.Connection, &in.proposer)
 		proposal.QueueApprovals(b, reader.Org.ID, in.proposal.ID, &in.approvals)
@@ -122,7 +129,11 @@ func (in *inspection) request(reader *access.View, whole bool) (*Request, error)
 	case in.job == nil, p.Preview != nil && !whole:
 		return r, nil
 	case p.Preview != nil:
-		return r, json.Unmarshal(p.Preview, &r.Preview)
+		err := json.Unmarshal(p.Preview, &r.Preview)
+		if r.Execution = in.execution.For(&reader.Caller); r.Execution != nil && err == nil {
+			r.Preview.Sections = slices.Insert(r.Preview.Sections, 0, r.Execution.Section())
+		}
+		return r, err
 	}
 	j, err := in.judge(reader, &in.change, in.job)
 	if err != nil {

@@ -39,6 +39,8 @@ type Proposal struct {
 	SHA       string     `json:"sha,omitempty" doc:"Of the version that landed."`
 	Edited    bool       `json:"edited,omitzero" doc:"A reviewer edited the change; change is then what they approved."`
 
+	Execution *Execution `json:"execution,omitzero" doc:"What became of an approved call or action."`
+
 	Change  *change.Change  `json:"change,omitzero"`
 	Preview *change.Preview `json:"preview,omitzero"`
 }
@@ -51,7 +53,7 @@ func ProposalOf(r *gate.Request) Proposal {
 		CreatedAt: r.CreatedAt, ExpiresAt: r.ExpiresAt,
 		NeedsOverwrite: r.NeedsOverwrite, Obstacle: r.Obstacle, ApprovalsNeeded: r.Needed, Approvals: len(r.Approvals),
 		DecidedBy: r.DeciderName, DecidedAt: r.DecidedAt, ChangeID: r.Outcome.Change, SHA: r.SHA, Edited: r.Edited,
-		Change: r.Change, Preview: r.Preview,
+		Change: r.Change, Preview: r.Preview, Execution: ExecutionOf(r.Execution),
 	}
 	if len(r.Paths) > 0 {
 		out.Path = r.Target
