@@ -3,7 +3,7 @@ package main
 import "countersign/web/console"
 
 func (a *app) wireConsole() (err error) {
-	a.console, err = console.New(console.Config{Pool: a.db.People, Accounts: a.accounts, BaseURL: a.baseURL, Log: a.log})
+	a.console, err = console.New(console.Config{Pool: a.db.People, Accounts: a.accounts, Reader: a.reader, Gate: a.gate, BaseURL: a.baseURL, Log: a.log})
 	if err == nil {
 		a.console.Mount(a.echo)
 	}

@@ -32,8 +32,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
 
+	"countersign/internal/access"
 	"countersign/internal/account"
 	"countersign/internal/fault"
+	"countersign/internal/gate"
 	"countersign/static"
 )
 
@@ -41,6 +43,8 @@ import (
 type Config struct {
 	Pool     *pgxpool.Pool
 	Accounts *account.Store
+	Reader   *access.Reader
+	Gate     *gate.Gate
 	BaseURL  string // where people and agents reach this server, with no trailing slash
 	Log      *slog.Logger
 }

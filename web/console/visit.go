@@ -14,8 +14,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/account"
+	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/proposal"
 	"countersign/views"
 )
 
@@ -57,6 +59,13 @@ func (v *visit) page(status int, title string, page templ.Component) error {
 	shell := views.Shell{
 		Title: title, Path: v.Request().URL.Path, Flash: v.console.sessions.PopString(v.ctx(), flashKey),
 		Account: v.account, Orgs: v.orgs, Org: v.org,
+	}
+	if !v.org.Org.IsZero() {
+		reader := change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
+		err := v.console.config.Reader.Send(v.ctx(), nil, func(b *change.Batch) { proposal.QueuePendingCount(b, &reader, &shell.Waiting) })
+		if err != nil {
+			return err
+		}
 	}
 	if shell.Flash != "" {
 		if err := v.saveSession(); err != nil {
