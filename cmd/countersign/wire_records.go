@@ -1,5 +1,14 @@
 package main
 
+import (
+	"context"
+
+	"countersign/internal/browse"
+)
+
 type transferCommands struct{}
 
-func (a *app) wireRecords() error { return nil }
+func (a *app) wireRecords() error {
+	a.loops = append(a.loops, func(ctx context.Context) { browse.KeepIndex(ctx, a.db.Agents, a.log) })
+	return nil
+}

@@ -1,42 +1,89 @@
 package record
 
 import (
-	"strings"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/change"
+	"countersign/internal/folder"
 	"countersign/internal/id"
 	"countersign/internal/postgres"
 )
 
-// Filter narrows a listing. Zero fields do not narrow.
+// Filter narrows a listing. Apart from Hidden, zero fields do not narrow.
 type Filter struct {
-	Folder change.PathKey
-	Kind   string
-	Status change.Status
-	After  change.PathKey
-	Limit  int
+	Folder  change.PathKey
+	Kind    string
+	Status  change.Status // archived records are listed only when asked for
+	Deleted bool          // the deleted records, in place of the rest
+	After   Position
+	Limit   int
 
 	// Author leaves out the restricted records of everyone else.
 	Author id.Account
-	// Visible is a further condition on records r, in which ? stands for VisibleArg.
-	Visible    string
-	VisibleArg []string
+	// Hidden leaves out folders. Nil hides everything.
+	Hidden folder.Hidden
 }
 
-// QueueList reads records in the order of their paths, without their text.
-func QueueList(b *pgx.Batch, org id.Org, f Filter, into *[]Head) {
-	var where postgres.Where
-	where.And("r.org_id = ? AND NOT r.deleted AND r.path_key > ?", org, f.After)
+// Position is a record's place in a listing. Archived and deleted records can share a path, so it has the id too.
+type Position struct {
+	Rank   int // in a search, 0 for a record whose path has every word, and 1 for the rest
+	Key    change.PathKey
+	Record id.Record
+}
+
+// where holds for the records r that pass the filter, on whichever page.
+func (f *Filter) where(org id.Org) *postgres.Where {
+	where := new(postgres.Where)
+	where.And("r.org_id = ?", org)
+	where.AndIf(f.Deleted, "r.deleted AND NOT r.purged")
+	where.AndIf(!f.Deleted, "NOT r.deleted")
 	where.AndIf(f.Folder != "", "r.path_key > ? AND r.path_key < ?", f.Folder+"/", f.Folder+"0") // 0 follows / in byte order
 	where.AndIf(f.Kind != "", "r.kind = ?", f.Kind)
 	where.AndIf(f.Status != "", "r.status = ?", f.Status)
-	where.AndIf(f.Status == "", "r.status <> 'archived'")
+	where.AndIf(f.Status == "" && !f.Deleted, "r.status <> 'archived'")
 	where.AndIf(!f.Author.IsZero(), "r.visibility = 'open' OR r.author_id = ?", f.Author)
-	if f.Visible != "" {
-		where.And(strings.ReplaceAll(f.Visible, "?", where.Arg(f.VisibleArg)))
+	where.AndIf(f.Hidden == nil || len(f.Hidden) > 0, folder.VisibleSQL("r.path_key", "?"), f.Hidden)
+	return where
+}
+
+// Found is a record in a listing, without its text.
+type Found struct {
+	Head
+	Position Position
+}
+
+// QueueList reads records in the order of their paths.
+func QueueList(b *pgx.Batch, org id.Org, f Filter, into *[]Found) {
+	where := f.where(org)
+	where.AndIf(f.After.Key != "", "r.path_key >= ? AND (r.path_key > ? OR r.id > ?)", f.After.Key, f.After.Key, f.After.Record)
+	sql := `SELECT ` + ListColumns + `, 0, r.path_key, r.id FROM records r WHERE ` + where.SQL() + ` ORDER BY r.path_key, r.id LIMIT ` + where.Arg(f.Limit)
+	change.QueueAll(b, into, foundPlaces, sql, where.Args()...)
+}
+
+func foundPlaces(f *Found) []any {
+	return append(ListPlaces(&f.Head), &f.Position.Rank, &f.Position.Key, &f.Position.Record)
+}
+
+// QueueContents reads the live records directly in the filter's folder, and the first record of each folder in it.
+// It steps over the rest of those folders, however many records they hold.
+func QueueContents(b *pgx.Batch, org id.Org, f Filter, into *[]Found) {
+	where := f.where(org)
+	prefix := ""
+	if f.Folder != "" {
+		prefix = string(f.Folder) + "/"
 	}
-	sql := `SELECT ` + ListColumns + ` FROM records r WHERE ` + where.SQL() + ` ORDER BY r.path_key LIMIT ` + where.Arg(f.Limit)
-	change.QueueAll(b, into, ListPlaces, sql, where.Args()...)
+	rest := `substr(r.path_key, ` + where.Arg(utf8.RuneCountInString(prefix)+1) + `::int)`
+	// A position here is the least key that can come next. No character in a path comes before the space.
+	sql := `WITH RECURSIVE entry (id, next, n) AS (
+			SELECT NULL::uuid, ` + where.Arg(f.After.Key) + `::text COLLATE "C", 0
+			UNION ALL
+			SELECT step.*, n + 1 FROM entry, LATERAL (
+				SELECT r.id, CASE WHEN strpos(` + rest + `, '/') = 0 THEN r.path_key || ' '
+					ELSE ` + where.Arg(prefix) + ` || split_part(` + rest + `, '/', 1) || '0' END
+				FROM records r WHERE ` + where.SQL() + ` AND r.path_key >= entry.next ORDER BY r.path_key LIMIT 1) step
+			WHERE n < ` + where.Arg(f.Limit) + `)
+		SELECT ` + ListColumns + `, 0, entry.next, r.id FROM entry JOIN records r USING (id) ORDER BY n`
+	change.QueueAll(b, into, foundPlaces, sql, where.Args()...)
 }

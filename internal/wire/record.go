@@ -27,6 +27,18 @@ type Listed struct {
 	Version    int               `json:"version"`
 	Verified   bool              `json:"verified" doc:"false while what an agent wrote directly is Unverified."`
 	UpdatedAt  time.Time         `json:"updated_at"`
+	Excerpt    string            `json:"excerpt,omitempty" doc:"In a search: the text around the first match."`
+}
+
+// RecordList is one page of a listing or a search.
+type RecordList struct {
+	List[Listed]
+	IndexState
+}
+
+// IndexState says whether search is behind.
+type IndexState struct {
+	Indexing bool `json:"indexing" doc:"Some records are not indexed yet, so a search may miss them. Try again shortly."`
 }
 
 // Record is a whole record.
@@ -64,8 +76,13 @@ func listedOf(h *record.Head, verified bool) Listed {
 }
 
 // PageOf puts a page of records on the wire.
-func PageOf(page browse.Page) List[Listed] {
-	return List[Listed]{Items: Each(page.Records, func(r *browse.Listed) Listed { return listedOf(&r.Head, r.Verified) }), Next: page.Next}
+func PageOf(page browse.Page) RecordList {
+	items := Each(page.Records, func(r *browse.Listed) Listed {
+		listed := listedOf(&r.Head, r.Verified)
+		listed.Excerpt = r.Excerpt.String()
+		return listed
+	})
+	return RecordList{List[Listed]{Items: items, Next: page.Next}, IndexState{page.Indexing}}
 }
 
 // RecordOf puts a record on the wire.

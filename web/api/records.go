@@ -17,6 +17,7 @@ func (a *API) MountRecords(browser *browse.Browser) {
 	route(a, op{pattern: "GET /api/records/{path...}", id: "read-record", summary: "Read a record"}, r.read)
 	route(a, op{pattern: "GET /api/versions", id: "list-versions", summary: "List a record's versions, newest first"}, r.versions)
 	route(a, op{pattern: "GET /api/versions/{version}", id: "read-version", summary: "Read one version of a record"}, r.version)
+	route(a, op{pattern: "POST /api/reindex", id: "reindex", summary: "Rebuild the org's search index"}, r.reindex)
 }
 
 type recordCalls struct {
@@ -27,18 +28,29 @@ type recordCalls struct {
 type listRecordsInput struct {
 	Call
 	Paging
+	Q      string `query:"q" doc:"Words that a record must have in its path, body or field values. Case and accents do not count."`
 	Folder string `query:"folder"`
 	Kind   string `query:"kind"`
 	Status string `query:"status" doc:"Archived records are listed only when asked for."`
 }
 
-func (r recordCalls) list(ctx context.Context, in *listRecordsInput) (wire.List[wire.Listed], error) {
+func (r recordCalls) list(ctx context.Context, in *listRecordsInput) (wire.RecordList, error) {
 	view, err := r.reader.Read(ctx, in.credential, nil)
 	if err != nil {
-		return wire.List[wire.Listed]{}, err
+		return wire.RecordList{}, err
 	}
-	page, err := r.browser.List(ctx, view, browse.Query{Folder: in.Folder, Kind: in.Kind, Status: change.Status(in.Status), After: in.After, Limit: in.Limit})
+	page, err := r.browser.List(ctx, view, browse.Query{
+		Text: in.Q, Folder: in.Folder, Kind: in.Kind, Status: change.Status(in.Status), After: in.After, Limit: in.Limit,
+	})
 	return wire.PageOf(page), err
+}
+
+func (r recordCalls) reindex(ctx context.Context, in *struct{ Call }) (state wire.IndexState, err error) {
+	view, err := r.reader.Read(ctx, in.credential, nil)
+	if err == nil {
+		state.Indexing, err = r.browser.Reindex(ctx, view)
+	}
+	return state, err
 }
 
 type readRecordInput struct {

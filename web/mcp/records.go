@@ -14,6 +14,7 @@ import (
 )
 
 type searchArgs struct {
+	Q      string        `json:"q"`
 	Folder string        `json:"folder"`
 	Kind   string        `json:"kind"`
 	Status change.Status `json:"status"`
@@ -30,7 +31,7 @@ func (d *Door) search(ctx context.Context, credential access.Credential, args *s
 		return nil, fault.Invalid("limit", "limit must be from 1 to %d.", wire.MaxLimit)
 	}
 	page, err := d.Browser.List(ctx, view, browse.Query{
-		Folder: args.Folder, Kind: args.Kind, Status: args.Status, After: args.After, Limit: cmp.Or(args.Limit, wire.DefaultLimit),
+		Text: args.Q, Folder: args.Folder, Kind: args.Kind, Status: args.Status, After: args.After, Limit: cmp.Or(args.Limit, wire.DefaultLimit),
 	})
 	return result(wire.PageOf(page)), err
 }
