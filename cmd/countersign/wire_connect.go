@@ -1,5 +1,20 @@
 package main
 
+import (
+	"time"
+
+	"countersign/internal/authority"
+	"countersign/internal/grant"
+	"countersign/web/oauth"
+)
+
 type connectCommands struct{}
 
-func (a *app) wireConnect() error { return nil }
+func (a *app) wireConnect() error {
+	door := oauth.Door{Pages: a.console, BaseURL: a.baseURL, Log: a.log, Authority: authority.New(authority.Config{
+		Pool: a.db.Agents, Reader: a.reader, Gate: a.gate, Minter: a.minter, Outbound: a.outbound.Client(), Issuer: a.baseURL,
+	})}
+	door.Mount(a.echo)
+	a.sweep("expire-oauth", time.Minute, grant.QueueSweep)
+	return nil
+}
