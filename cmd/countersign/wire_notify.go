@@ -1,11 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
+	"countersign/internal/channel"
 	"countersign/internal/mail"
+	"countersign/internal/notify"
 )
 
 type notifyFlags struct {
@@ -16,6 +20,8 @@ type notifyFlags struct {
 	SMTPUser     string        `name:"smtp-user" env:"COUNTERSIGN_SMTP_USER" group:"Mail" help:"The user to sign in as."`
 	SMTPPassword string        `name:"smtp-password" env:"COUNTERSIGN_SMTP_PASSWORD" group:"Mail" help:"That user's password. Prefer the environment variable."`
 	MailFrom     string        `env:"COUNTERSIGN_MAIL_FROM" group:"Mail" placeholder:"ADDRESS" help:"The sender of mail. Required with --smtp-host."`
+
+	RemindAfter time.Duration `env:"COUNTERSIGN_REMIND_AFTER" default:"24h" help:"Remind people of Requests that have waited this long, and this often. 0 is never."`
 }
 
 // mailer returns a sender for the operator's SMTP server, or nil if there is none.
@@ -39,6 +45,21 @@ func (a *app) mailer() (sender *mail.Sender, err error) {
 }
 
 func (a *app) wireNotify() error {
-	_, err := a.mailer()
-	return err
+	sender, err := a.mailer()
+	if err != nil {
+		return err
+	}
+	if a.flags.RemindAfter < 0 {
+		return errors.New("--remind-after must be a time such as 24h, or 0 for no reminders")
+	}
+	notifier := notify.New(notify.Config{
+		Reader: a.reader, Gate: a.gate, Background: a.background, Key: a.key, Outbound: a.outbound,
+		Mail: sender, RemindAfter: a.flags.RemindAfter, BaseURL: a.baseURL, Log: a.log,
+	})
+	a.loops = append(a.loops, notifier.Follow)
+	a.sweep("forget-deliveries", 10*time.Minute, channel.QueueForget)
+	a.api.MountNotifications(notifier)
+	a.console.MountNotifications(notifier)
+
+	return nil
 }

@@ -1,6 +1,10 @@
 package mailtest
 
 import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -38,5 +42,25 @@ func TestSenderAgainstARealServer(t *testing.T) {
 		got[0].Subject != "Über Bcc: editor@example.com" || strings.TrimSpace(got[0].Body) != "one\n.\ntwö =" ||
 		got[0].Header.Get("Message-Id") != "<m1@example.com>" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSenderGivesUpOnASilentServerWhenToldTo(t *testing.T) {
+	t.Parallel()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			cancel()
+			<-t.Context().Done()
+			conn.Close()
+		}
+	}()
+	sender, err := mail.New(mail.Config{Host: "127.0.0.1", Port: int(netip.MustParseAddrPort(listener.Addr().String()).Port()), From: "countersign@example.com"})
+	check(t, err)
+	if err := sender.Send(ctx, mail.Message{To: "owner@example.com"}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -16,9 +16,17 @@ import (
 	"countersign/internal/postgres"
 )
 
+// Deliveries have queues of their own, so that a server which does not answer holds up no other work.
+const (
+	MailQueue    = "mail"
+	WebhookQueue = "webhooks"
+)
+
 const (
 	connections   = 4
 	maxJobs       = 16
+	maxMailJobs   = 4 // SMTP servers allow a client few connections
+	maxHookJobs   = 256
 	periodicQueue = "periodic"
 	jobTimeout    = 5 * time.Minute
 	// On Stop, running jobs get this long to finish, and as long again once cancelled.
@@ -44,8 +52,11 @@ func New(ctx context.Context, url string, logger *slog.Logger) (*Runner, error) 
 	r := &Runner{Workers: river.NewWorkers(), pool: pool, periodic: periodicWorker{work: map[string]func(context.Context) error{}, logger: logger}}
 	river.AddWorker(r.Workers, &r.periodic)
 	r.client, err = river.NewClient(riverpgxv5.New(pool), &river.Config{
-		Workers:                     r.Workers,
-		Queues:                      map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: maxJobs}, periodicQueue: {MaxWorkers: maxJobs}},
+		Workers: r.Workers,
+		Queues: map[string]river.QueueConfig{
+			river.QueueDefault: {MaxWorkers: maxJobs}, periodicQueue: {MaxWorkers: maxJobs},
+			MailQueue: {MaxWorkers: maxMailJobs}, WebhookQueue: {MaxWorkers: maxHookJobs},
+		},
 		JobTimeout:                  jobTimeout,
 		RescueStuckJobsAfter:        2 * jobTimeout,
 		CompletedJobRetentionPeriod: time.Hour,
@@ -79,6 +90,9 @@ func (r *Runner) Stop(ctx context.Context) (err error) {
 	}
 	return fmt.Errorf("stop background work: %w", err)
 }
+
+// Pool is for the short statements of background work. It closes with Stop.
+func (r *Runner) Pool() *pgxpool.Pool { return r.pool }
 
 // Insert queues a job. opts may be nil.
 func (r *Runner) Insert(ctx context.Context, job river.JobArgs, opts *river.InsertOpts) error {

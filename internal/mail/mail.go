@@ -86,7 +86,7 @@ func New(c Config) (*Sender, error) {
 	return &Sender{client: client, from: from}, nil
 }
 
-// Send returns once the server has taken the message.
+// Send returns once the server has taken the message, or ctx ends.
 func (s *Sender) Send(ctx context.Context, m Message) error {
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
 	message.FromMailAddress(s.from)
@@ -97,5 +97,13 @@ func (s *Sender) Send(ctx context.Context, m Message) error {
 	if m.ID != "" {
 		message.SetMessageIDWithValue(m.ID + s.from.Address[strings.LastIndexByte(s.from.Address, '@'):])
 	}
-	return s.client.DialAndSendWithContext(ctx, message)
+	// Once it has connected, the client heeds only its own time-outs.
+	sent := make(chan error, 1)
+	go func() { sent <- s.client.DialAndSendWithContext(ctx, message) }()
+	select {
+	case err := <-sent:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
