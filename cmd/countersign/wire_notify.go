@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"countersign/internal/action"
+	"countersign/internal/change"
 	"countersign/internal/channel"
+	"countersign/internal/claim"
 	"countersign/internal/mail"
 	"countersign/internal/notify"
 )
@@ -61,5 +64,8 @@ func (a *app) wireNotify() error {
 	a.api.MountNotifications(notifier)
 	a.console.MountNotifications(notifier)
 
+	a.targets[change.OpAction], a.targets[action.OpSet] = action.Target(claim.QueueOffer), action.SetTarget
+	a.api.MountActions(claim.New(a.gate))
+	a.console.MountActions()
 	return nil
 }
