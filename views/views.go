@@ -65,14 +65,15 @@ func Plural(n int, noun string) string {
 
 // relative says how far t is from now, or gives its date once that is more than a month.
 func relative(t, now time.Time) string {
-	const day = 24 * time.Hour
+	const day, clockSkew = 24 * time.Hour, 5 * time.Second
 	format, distance := "%s ago", now.Sub(t)
-	if distance < 0 {
-		format, distance = "in %s", -distance+time.Second // so that a fresh "in 7 days" does not read as 6
+	switch {
+	case distance <= -time.Minute:
+		format, distance = "in %s", (-distance).Round(time.Minute) // so that a fresh "in 7 days" does not read as 6
+	case distance < -clockSkew:
+		return "in under a minute"
 	}
 	switch {
-	case distance < time.Minute && t.After(now.Add(5*time.Second)):
-		return "in under a minute"
 	case distance < time.Minute:
 		return "just now"
 	case distance < time.Hour:
