@@ -41,6 +41,8 @@ func (l ConnectionList) posting(c *agent.Connection) (mode policy.Posting, remar
 	switch {
 	case choice == policy.ChoseAutopilot && mode != policy.PostingAutopilot:
 		return policy.PostingAutopilot, "refused while Review only"
+	case mode == policy.PostingAutopilot && (c.Untrusted || c.Scope.Effective(l.Org.AgentWrites) != policy.ScopeWrite):
+		return mode, "but cannot post directly"
 	case mode != policy.PostingAutopilot && l.Org.AgentPosting.Mode(c.Choice(policy.ChoseAutopilot)) == policy.PostingAutopilot:
 		return mode, "may choose autopilot"
 	}

@@ -256,7 +256,7 @@ func activeConnection(l ConnectionList, c *agent.Connection) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		mode, remark := l.posting(c)
-		if mode == policy.PostingAutopilot {
+		if mode == policy.PostingAutopilot && remark == "" {
 			templ_7745c5c3_Err = Badge(Warn, mode.Label()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

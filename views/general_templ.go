@@ -232,7 +232,7 @@ func GeneralSettingsPage(s GeneralSettings, f Form) templ.Component {
 		}
 		templ_7745c5c3_Err = RadioCards(f, Field{
 			Name: "default_write_mode", Label: "Default write mode", Disabled: !s.Person.Administers(),
-			Hint: "For agents that have none of their own. It counts while Agent writes is on.",
+			Hint: "For agents that have none of their own.",
 		}, writeModes()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
