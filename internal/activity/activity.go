@@ -9,7 +9,6 @@ import (
 
 	"countersign/internal/access"
 	"countersign/internal/audit"
-	"countersign/internal/change"
 	"countersign/internal/id"
 )
 
@@ -22,7 +21,7 @@ func New(reader *access.Reader) *Trail { return &Trail{reader: reader} }
 // List returns one page of events, newest first, and where the next page starts if there is one.
 // An agent reads only its own.
 func (t *Trail) List(ctx context.Context, view *access.View, filter audit.Filter) (entries []audit.Entry, next id.Event, err error) {
-	if err := change.CheckText("action", string(filter.Action), change.MaxName); err != nil {
+	if err := Check(&filter); err != nil {
 		return nil, next, err
 	}
 	if view.IsAgent() {

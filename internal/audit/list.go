@@ -7,6 +7,7 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/id"
+	"countersign/internal/policy"
 	"countersign/internal/postgres"
 )
 
@@ -20,30 +21,63 @@ type Entry struct {
 // Filter narrows a listing. Zero fields do not narrow.
 type Filter struct {
 	ID       id.Event
+	IDs      []id.Event
 	Action   change.Action
 	Agent    id.Agent
 	Account  id.Account
 	Proposal id.Proposal
+	Record   id.Record
+	Outcome  policy.Outcome
+	Because  policy.Because
+	Target   string // a part of the target, in any case
 	Since    time.Time
 	Until    time.Time
+	From     id.Event // the oldest id to look at
 	Before   id.Event // the last id of the page before
 	Limit    int
 }
 
-// QueueList reads events, newest first, leaving out those about records that are restricted from the reader.
-func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[]Entry) {
+// stretch is the conditions that an index answers.
+func (f *Filter) stretch(org id.Org) *postgres.Where {
 	var where postgres.Where
 	where.And("e.org_id = ?", org)
 	where.AndIf(!f.ID.IsZero(), "e.id = ?", f.ID)
-	where.AndIf(f.Action != "", "e.action = ?", f.Action)
+	where.AndIf(f.IDs != nil, "e.id = ANY (?)", f.IDs)
 	where.AndIf(!f.Agent.IsZero(), "e.agent_id = ?", f.Agent)
-	where.AndIf(!f.Account.IsZero(), "e.account_id = ?", f.Account)
-	where.AndIf(!f.Proposal.IsZero(), "e.proposal_id = ?", f.Proposal)
+	// Ids sort by time, and nothing is about a proposal before it is made.
+	where.AndIf(!f.Proposal.IsZero(), "e.id >= ?", f.Proposal)
 	where.AndIf(!f.Since.IsZero(), "e.id >= ?", id.Floor[id.Event](f.Since))
 	where.AndIf(!f.Until.IsZero(), "e.id < ?", id.Floor[id.Event](f.Until))
+	where.AndIf(!f.From.IsZero(), "e.id >= ?", f.From)
 	where.AndIf(!f.Before.IsZero(), "e.id < ?", f.Before)
+	return &where
+}
+
+// HideRestricted adds the condition that event e is about no record that is, or was then, restricted from the reader.
+func HideRestricted(where *postgres.Where, reader change.Person) {
 	where.AndIf(!reader.Administers(), `coalesce(e.restricted_to = ?, true) AND NOT EXISTS (
 		SELECT FROM records r WHERE r.id = ANY (e.records) AND r.visibility <> 'open' AND r.author_id <> ?)`, reader.ID, reader.ID)
+}
+
+// QueueReach finds the id of the nth newest event that a listing would look at. With fewer, it gives the zero id.
+func QueueReach(b *pgx.Batch, org id.Org, f Filter, n int, into *id.Event) {
+	where := f.stretch(org)
+	*into = id.Event{}
+	sql := `SELECT e.id FROM events e WHERE ` + where.SQL() + ` ORDER BY e.id DESC LIMIT 1 OFFSET ` + where.Arg(n-1)
+	change.QueueValue(b, into, sql, where.Args()...)
+}
+
+// QueueList reads events, newest first, leaving out those about records that are restricted from the reader.
+func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[]Entry) {
+	where := f.stretch(org)
+	where.AndIf(f.Action != "", "e.action = ?", f.Action)
+	where.AndIf(!f.Account.IsZero(), "e.account_id = ?", f.Account)
+	where.AndIf(!f.Proposal.IsZero(), "e.proposal_id = ?", f.Proposal)
+	where.AndIf(!f.Record.IsZero(), "? = ANY (e.records)", f.Record)
+	where.AndIf(f.Outcome != "", "e.outcome = ?", f.Outcome)
+	where.AndIf(f.Because != "", "e.because = ?", f.Because)
+	where.AndIf(f.Target != "", "strpos(lower(e.target), lower(?)) > 0 OR strpos(e.paths[1], ?) > 0", f.Target, change.Fold(f.Target))
+	HideRestricted(where, reader)
 	*into = nil
 	sql := `SELECT e.id, e.at, e.action, e.account_id, e.agent_id, e.connection_id, e.session, e.op, e.target, e.proposal_id,
 			e.restricted_to, e.records, e.detail, e.outcome, e.because, e.rules, e.paths, e.kinds, e.facts, e.tool,
