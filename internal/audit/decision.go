@@ -13,3 +13,15 @@ func Decide(touched []Touched) (decision policy.Decision) {
 	}
 	return decision
 }
+
+// Holds lists the code that decided the event, then every other one that held. It is empty unless the event is a decision.
+func (e *Event) Holds() []policy.Because {
+	switch decision := Decide(e.Touched); e.Because {
+	case "":
+		return nil
+	case decision.Because():
+		return decision.Holds()
+	default:
+		return []policy.Because{e.Because} // its facts are in a format that this release does not know
+	}
+}

@@ -16,6 +16,7 @@ type Entry struct {
 	Event
 	PersonName string
 	AgentName  string
+	Record     id.Record // the first of Records, if it was ever made
 }
 
 // Filter narrows a listing. Zero fields do not narrow.
@@ -82,14 +83,14 @@ func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[
 	sql := `SELECT e.id, e.at, e.action, e.account_id, e.agent_id, e.connection_id, e.session, e.op, e.target, e.proposal_id,
 			e.restricted_to, e.records, e.detail, e.outcome, e.because, e.rules, e.paths, e.kinds, e.facts, e.tool,
 			coalesce((SELECT name FROM accounts WHERE id = e.account_id), ''),
-			coalesce((SELECT name FROM agents WHERE id = e.agent_id), '')
+			coalesce((SELECT name FROM agents WHERE id = e.agent_id), ''), (SELECT id FROM records WHERE id = e.records[1])
 		FROM events e WHERE ` + where.SQL() + ` ORDER BY e.id DESC LIMIT ` + where.Arg(f.Limit)
 	change.QueueEach(b, func(row pgx.Rows) error {
 		var e Entry
 		var stored Stored
 		err := row.Scan(&e.ID, &e.At, &e.Action, &e.Account, &e.Agent, &e.Connection, &e.Session, &e.Op, &e.Target, &e.Proposal,
 			&e.RestrictedTo, &e.Records, (*[]byte)(&e.Detail), &e.Outcome, &e.Because, &e.Rules,
-			&stored.Paths, &stored.Kinds, &stored.Facts, &stored.Tool, &e.PersonName, &e.AgentName)
+			&stored.Paths, &stored.Kinds, &stored.Facts, &stored.Tool, &e.PersonName, &e.AgentName, &e.Record)
 		e.Touched = stored.AppendTouched(nil, e.Op)
 		*into = append(*into, e)
 		return err

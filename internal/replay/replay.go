@@ -50,7 +50,7 @@ func Prepare(ctx context.Context, reader *access.Reader, view *access.View, chan
 	for _, r := range rules {
 		today.rules[r.ID] = r
 	}
-	changed, err := today.with(view.Org.ID, changes)
+	changed, err := today.with(changes)
 	return &Replay{reader: reader, view: view, today: today, changed: changed}, err
 }
 

@@ -30,20 +30,20 @@ type setup struct {
 }
 
 // with returns the setup that the changes lead to.
-func (s *setup) with(orgID id.Org, changes []change.Change) (*setup, error) {
+func (s *setup) with(changes []change.Change) (*setup, error) {
 	next := &setup{settings: s.settings, agents: maps.Clone(s.agents), rules: maps.Clone(s.rules), concerns: map[id.Agent]bool{}}
 	var folders []folder.Patch
 	for _, c := range changes {
 		var err error
 		switch c.Op {
 		case change.OpSetSetting:
-			err = withPatch(orgID, c, org.SettingsTarget, func(p org.Patch) { next.settings, next.concerns[id.Agent{}] = p.On(next.settings), true })
+			err = withPatch(c, org.SettingsTarget, func(p org.Patch) { next.settings, next.concerns[id.Agent{}] = p.On(next.settings), true })
 		case change.OpSetFolder:
-			err = withPatch(orgID, c, folder.Target, func(p folder.Patch) { folders, next.concerns[id.Agent{}] = append(folders, p), true })
+			err = withPatch(c, folder.Target, func(p folder.Patch) { folders, next.concerns[id.Agent{}] = append(folders, p), true })
 		case change.OpSetAgent:
-			err = withPatch(orgID, c, agent.Target, next.setAgent)
+			err = withPatch(c, agent.Target, next.setAgent)
 		case change.OpSetRule:
-			err = withPatch(orgID, c, rule.Target, next.setRule)
+			err = withPatch(c, rule.Target, next.setRule)
 		default:
 			err = fault.Invalid("op", "op must be set_setting, set_agent, set_folder or set_rule for a replay.")
 		}
@@ -55,13 +55,11 @@ func (s *setup) with(orgID id.Org, changes []change.Change) (*setup, error) {
 	return next, nil
 }
 
-// withPatch has the change's own target check it, and hands over its payload in the stored form.
-func withPatch[P any](orgID id.Org, c change.Change, target change.Target, use func(P)) error {
-	if _, err := target(orgID, &c); err != nil {
-		return err
+func withPatch[P any](c change.Change, target change.Target, use func(P)) error {
+	patch, err := change.Checked[P](target, c)
+	if err == nil {
+		use(patch)
 	}
-	patch, err := change.PayloadOf[P](&c)
-	use(patch)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -45,6 +46,15 @@ func (s signer) sign(org id.Org, t *tree, now time.Time) (string, error) {
 	text := fmt.Sprintf(checkpointLayout, org, t.size, t.root(), now.UTC().Format(time.RFC3339), s.public)
 	signed, err := note.Sign(&note.Note{Text: text}, s)
 	return string(signed), err
+}
+
+// OpenSaved is OpenCheckpoint for a file, which holds the note or the JSON of a Checkpoint.
+func OpenSaved(file []byte) (*Checkpoint, error) {
+	var saved Checkpoint
+	if json.Unmarshal(file, &saved) != nil {
+		saved.Signed = string(file)
+	}
+	return OpenCheckpoint(saved.Signed)
 }
 
 // OpenCheckpoint reads a signed note and checks it against the key that it names. Whether to trust that key is the caller's to say.

@@ -13,16 +13,17 @@ import (
 
 // Event is one entry on the trail.
 type Event struct {
-	ID         id.Event       `json:"id" doc:"For an applied change, this is its change_id."`
-	At         time.Time      `json:"at"`
-	Action     change.Action  `json:"action"`
-	Actor      Actor          `json:"actor"`
-	Op         change.Op      `json:"op,omitempty"`
-	Target     string         `json:"target"`
-	ProposalID id.Proposal    `json:"proposal_id,omitzero"`
-	Outcome    policy.Outcome `json:"outcome,omitempty"`
-	Because    policy.Because `json:"because,omitempty"`
-	Detail     jsontext.Value `json:"detail"`
+	ID         id.Event         `json:"id" doc:"For an applied change, this is its change_id."`
+	At         time.Time        `json:"at"`
+	Action     change.Action    `json:"action"`
+	Actor      Actor            `json:"actor"`
+	Op         change.Op        `json:"op,omitempty"`
+	Target     string           `json:"target"`
+	ProposalID id.Proposal      `json:"proposal_id,omitzero"`
+	Outcome    policy.Outcome   `json:"outcome,omitempty"`
+	Because    policy.Because   `json:"because,omitempty"`
+	Also       []policy.Because `json:"also,omitempty" doc:"Every other code that held."`
+	Detail     jsontext.Value   `json:"detail"`
 }
 
 // Actor is a person, or an agent and the person that it acts for.
@@ -40,6 +41,9 @@ func EventOf(e *audit.Entry) Event {
 	out := Event{
 		ID: e.ID, At: e.At, Action: e.Action, Op: e.Op, Target: e.Target, ProposalID: e.Proposal, Outcome: e.Outcome, Because: e.Because, Detail: e.Detail,
 		Actor: Actor{AccountID: e.Account, Person: e.PersonName, AgentID: e.Agent, Agent: e.AgentName, ConnectionID: e.Connection, Session: e.Session},
+	}
+	if holds := e.Holds(); len(holds) > 1 {
+		out.Also = holds[1:]
 	}
 	if out.Detail == nil {
 		out.Detail = jsontext.Value("{}")
