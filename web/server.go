@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
+	"net/netip"
 	"runtime/debug"
 
 	"github.com/labstack/echo/v4"
@@ -13,10 +15,14 @@ import (
 	"countersign/internal/change"
 )
 
-// New returns a server with no doors yet.
-func New(log *slog.Logger) *echo.Echo {
+// New returns a server with no doors yet. It believes X-Forwarded-For only from this machine and the given proxies.
+func New(proxies []netip.Prefix, log *slog.Logger) *echo.Echo {
+	trust := []echo.TrustOption{echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, p := range proxies {
+		trust = append(trust, echo.TrustIPRange(&net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}))
+	}
 	e := echo.New()
-	e.IPExtractor = echo.ExtractIPDirect()
+	e.IPExtractor = echo.ExtractIPFromXFFHeader(trust...)
 	e.Use(guard(log))
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	return e

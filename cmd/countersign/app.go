@@ -103,7 +103,7 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 	a.browser = browse.New(a.reader)
 	a.queue = review.New(a.reader, a.gate, a.listener, a.stopping)
 	a.trail = activity.New(a.reader)
-	a.echo = web.New(log)
+	a.echo = web.New(flags.TrustedProxy, log)
 	a.sweep("expire-proposals", time.Minute, proposal.QueueExpire)
 	a.sweep("forget-idempotency-keys", time.Minute, gate.QueueForgetKeys)
 

@@ -28,6 +28,7 @@ type serverFlags struct {
 	BaseURL      string             `env:"COUNTERSIGN_BASE_URL" help:"Where people and agents reach the server. The default is the address it listens on."`
 	WritePolicy  policy.WritePolicy `env:"COUNTERSIGN_WRITE_POLICY" default:"conflicts" enum:"conflicts,review" help:"A ceiling over all orgs: with review, every agent change waits."`
 	AllowPrivate []netip.Prefix     `env:"COUNTERSIGN_ALLOW_PRIVATE" placeholder:"CIDR" help:"Private or loopback ranges that upstreams and webhooks may be in, such as 10.0.0.0/8."`
+	TrustedProxy []netip.Prefix     `env:"COUNTERSIGN_TRUSTED_PROXY" placeholder:"CIDR" help:"Ranges of reverse proxies, besides this machine, whose X-Forwarded-For is believed."`
 	administrationFlags
 	gatewayFlags
 	notifyFlags

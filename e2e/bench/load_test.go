@@ -79,3 +79,12 @@ func atLeast(b *testing.B, unit string, ratio, target float64) {
 		b.Errorf("%s is %.2f; the target is at least %.2f", unit, ratio, target)
 	}
 }
+
+// atMost reports a ratio, and fails if it misses its target.
+func atMost(b *testing.B, unit string, ratio, target float64) {
+	b.Helper()
+	b.ReportMetric(ratio, unit)
+	if ratio > target {
+		b.Errorf("%s is %.2f; the target is at most %.2f", unit, ratio, target)
+	}
+}

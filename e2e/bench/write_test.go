@@ -8,9 +8,16 @@ import (
 	"countersign/e2e/harness"
 )
 
-const writers = 16
+const (
+	writers = 16
+	applied = `"status":"applied"`
+)
 
 var kilobyte = strings.Repeat(`A line of Markdown, as an agent writes it, **in bold** too.\n`, 17)
+
+func createArguments(n int64) string {
+	return fmt.Sprintf(`{"op":"create","path":"notes/%d/%d","body":"%s"}`, n%97, n, kilobyte)
+}
 
 // writersOf connects sixteen agents whose budgets are counted but never run out.
 func writersOf(b *testing.B, org *harness.Org) (clients []harness.Client) {
@@ -28,18 +35,14 @@ func BenchmarkCreate(b *testing.B) {
 	server := harness.Start(b)
 	bareServer := startBare(b, server)
 	agents := writersOf(b, server.NewOrg(b, "on"))
-	arguments := func(n int64) string {
-		return fmt.Sprintf(`{"op":"create","path":"notes/%d/%d","body":"%s"}`, n%97, n, kilobyte)
-	}
-	const applied = `"status":"applied"`
 
-	rest := &load{clients: agents, path: "/api/changes", body: arguments, expect: applied}
-	bare := &load{path: "/api/changes", body: arguments, expect: applied}
+	rest := &load{clients: agents, path: "/api/changes", body: createArguments, expect: applied}
+	bare := &load{path: "/api/changes", body: createArguments, expect: applied}
 	for _, agent := range agents {
 		bare.clients = append(bare.clients, agent.On(bareServer))
 	}
 	mcp := &load{clients: agents, path: "/mcp", expect: applied, body: func(n int64) string {
-		return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"create","arguments":` + arguments(n) + `}}`
+		return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"create","arguments":` + createArguments(n) + `}}`
 	}}
 	alternate(b, 8, 100, bare, rest, mcp)
 

@@ -36,11 +36,10 @@ const (
 	OpAction        Op = "action"
 )
 
-// The ops that only a person does, apart from an agent withdrawing its own proposal or revoking its own connection.
+// The ops that only a person does.
 const (
 	OpApprove       Op = "approve"
 	OpReject        Op = "reject"
-	OpWithdraw      Op = "withdraw"
 	OpApproveDraft  Op = "approve_draft"
 	OpVerify        Op = "verify"
 	OpUndo          Op = "undo"

@@ -19,7 +19,7 @@ type invoiceLine struct {
 	Quantity    jsontext.Value `json:"quantity"`
 	UnitPrice   jsontext.Value `json:"unit_price"`
 	Amount      jsontext.Value `json:"amount"`
-	Other       jsontext.Value `json:",unknown"`
+	Other       jsontext.Value `json:",embed"`
 }
 
 // ReadInvoice lays out an invoice's fields as lines and a total, in exact arithmetic. shown names the fields

@@ -28,6 +28,7 @@ func (d *Door) Mount(e *echo.Echo) {
 type exchange struct {
 	http.ResponseWriter
 	door         *Door
+	host         string
 	credential   access.Credential
 	unauthorized atomic.Bool
 	started      bool
@@ -43,19 +44,19 @@ func exchangeOf(ctx context.Context) *exchange {
 
 func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !d.addressed(r) {
-		d.refuse(w, fault.Forbidden(fault.CodePermission,
+		d.refuse(w, r.Host, fault.Forbidden(fault.CodePermission,
 			"The request's Host or Origin is not this server's, which is %s. Its operator sets that with --base-url.", d.BaseURL))
 		return
 	}
 	credential, err := access.ForHeaders(r.Header.Get)
 	switch {
 	case err != nil:
-		d.refuse(w, err)
+		d.refuse(w, r.Host, err)
 	case !credential.ClaimsAgent():
-		d.refuse(w, fault.Forbidden(fault.CodePermission,
+		d.refuse(w, r.Host, fault.Forbidden(fault.CodePermission,
 			"A personal token acts as a person, so it is never given to an agent. Use a key from the Connect page, or connect by OAuth."))
 	default:
-		x := &exchange{ResponseWriter: w, door: d, credential: credential}
+		x := &exchange{ResponseWriter: w, door: d, host: r.Host, credential: credential}
 		d.handler.ServeHTTP(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
 	}
 }
@@ -85,10 +86,14 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
 
-func (d *Door) refuse(w http.ResponseWriter, err error) {
+func (d *Door) refuse(w http.ResponseWriter, host string, err error) {
 	problem := wire.ProblemOf(err)
 	if problem.Status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+d.BaseURL+`/.well-known/oauth-protected-resource/mcp"`)
+		origin := d.BaseURL
+		if d.base.Scheme == "http" && isLoopback(d.base.Hostname()) && isLoopback(hostname(host)) {
+			origin = "http://" + host // a client that was given localhost refuses metadata about 127.0.0.1
+		}
+		w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="`+origin+`/.well-known/oauth-protected-resource/mcp"`)
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(problem.Status)
@@ -113,7 +118,7 @@ func (x *exchange) WriteHeader(status int) {
 	}
 	x.started, x.replaced = true, x.unauthorized.Load()
 	if x.replaced {
-		x.door.refuse(x.ResponseWriter, fault.Unauthorized())
+		x.door.refuse(x.ResponseWriter, x.host, fault.Unauthorized())
 	} else {
 		x.ResponseWriter.WriteHeader(status)
 	}
