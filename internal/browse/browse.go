@@ -60,11 +60,9 @@ func (r *Browser) Read(ctx context.Context, credential access.Credential, path s
 		if view.IsAgent() && view.MayRead(key, id.Account{}) {
 			proposal.QueueList(b, &view.Caller, proposal.Filter{State: proposal.Pending, Path: key, Limit: maxPending}, &found.Pending)
 		}
-		switch {
-		case exists && head.Status == change.Draft:
-			record.QueueApprovals(b, view.Org.ID, key, &found.Approvals)
-		case exists && head.Status == change.Posted:
-			record.QueueCreditNote(b, view.Org.ID, head.ID, &found.CreditNote)
+		if exists {
+			found.Head = *head
+			found.queuePosting(b, view.Org.ID)
 		}
 	})
 	switch {
@@ -73,8 +71,18 @@ func (r *Browser) Read(ctx context.Context, credential access.Credential, path s
 	case !exists:
 		return nil, &NotFoundError{Pending: found.Pending}
 	}
-	found.Head, found.Verified, found.CreditNote = *head, head.Verified(&view.Org.Settings), readable(view, found.CreditNote)
+	found.Verified, found.CreditNote = head.Verified(&view.Org.Settings), readable(view, found.CreditNote)
 	return &found, nil
+}
+
+// queuePosting reads a draft's approvals, or a posted record's credit note.
+func (r *Record) queuePosting(b *pgx.Batch, org id.Org) {
+	switch {
+	case r.Status == change.Draft && !r.Deleted:
+		record.QueueApprovals(b, org, r.Key, &r.Approvals)
+	case r.Status == change.Posted:
+		record.QueueCreditNote(b, org, r.ID, &r.CreditNote)
+	}
 }
 
 // byPath authenticates the caller and reads the record at a path, deleted or not. It is nil if they may not read it.

@@ -2,56 +2,65 @@ package browse
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
-	"countersign/internal/access"
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/record"
 )
 
-// mayReadVersion holds a version to its own path and visibility as well, so that history leaks nothing.
-func mayReadVersion(view *access.View, head *record.Head, v *record.Version) bool {
-	return view.MayRead(change.KeyOf(v.Path), v.RestrictedTo(head))
+// mayRead holds a version to its own path and visibility as well, so that history leaks nothing.
+func (o *Opened) mayRead(v *record.Version) bool {
+	return o.View.MayRead(change.KeyOf(v.Path), v.RestrictedTo(&o.Head))
 }
 
-// Versions lists the history of the record at a path, newest first and without text. before is 0 for the first page;
+// Versions lists a record's history, newest first and without text. before is 0 for the first page;
 // next is the value for the page after, or 0.
-func (r *Browser) Versions(ctx context.Context, credential access.Credential, path string, before, limit int) (versions []record.Version, next int, err error) {
-	view, _, head, err := r.byPath(ctx, credential, path)
-	if err != nil {
-		return nil, 0, err
-	}
-	if head == nil {
-		return nil, 0, fault.NotFound("record")
-	}
+func (r *Browser) Versions(ctx context.Context, o *Opened, before, limit int) (versions []record.Version, next int, err error) {
 	if before == 0 {
-		before = math.MaxInt32
+		before = o.Version + 1
 	}
-	if err := r.reader.Send(ctx, view, func(b *pgx.Batch) { record.QueueVersions(b, view.Org.ID, head.ID, before, limit, &versions) }); err != nil {
+	if err := r.reader.Send(ctx, o.View, func(b *pgx.Batch) { record.QueueVersions(b, o.View.Org.ID, o.ID, before, limit, &versions) }); err != nil {
 		return nil, 0, err
 	}
 	if n := len(versions); n > 0 && versions[n-1].Number > 1 {
 		next = versions[n-1].Number
 	}
-	return slices.DeleteFunc(versions, func(v record.Version) bool { return !mayReadVersion(view, head, &v) }), next, nil
+	return slices.DeleteFunc(versions, func(v record.Version) bool { return !o.mayRead(&v) }), next, nil
 }
 
-// Version returns one whole version of the record at a path.
-func (r *Browser) Version(ctx context.Context, credential access.Credential, path string, number int) (*record.Version, error) {
-	view, _, head, err := r.byPath(ctx, credential, path)
-	if err != nil {
+// Version returns one whole version of a record.
+func (r *Browser) Version(ctx context.Context, o *Opened, number int) (*record.Version, error) {
+	var version *record.Version
+	if err := r.reader.Send(ctx, o.View, func(b *pgx.Batch) { record.QueueVersion(b, o.View.Org.ID, o.ID, number, &version) }); err != nil {
 		return nil, err
 	}
-	var version *record.Version
-	if head != nil {
-		err = r.reader.Send(ctx, view, func(b *pgx.Batch) { record.QueueVersion(b, view.Org.ID, head.ID, number, &version) })
-	}
-	if err == nil && (version == nil || !mayReadVersion(view, head, version)) {
+	if version == nil || !o.mayRead(version) {
 		return nil, fault.NotFound("version")
 	}
-	return version, err
+	return version, nil
+}
+
+// Changes shows what a version changed. If the caller may not read the one before, it shows the version whole.
+func (r *Browser) Changes(ctx context.Context, o *Opened, version *record.Version) (change.Preview, error) {
+	earlier, err := r.Version(ctx, o, version.Number-1)
+	if err != nil && !fault.Has(err, fault.CodeNotFound) {
+		return change.Preview{}, err
+	}
+	before, after, says := (*change.Document)(nil), &version.Document, ""
+	switch {
+	case version.Deleted:
+		before, after, says = after, nil, "Deleted."
+	case earlier != nil && earlier.Deleted:
+		says = "Brought back."
+	case earlier != nil:
+		before = &earlier.Document
+	case version.Number > 1:
+		says = "The version before this one is restricted, so this one is shown whole."
+	}
+	section, warnings := record.Compare(before, after, false)
+	section.Says = says
+	return change.Preview{Warnings: warnings, Sections: []change.Section{section}}, nil
 }

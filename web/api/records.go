@@ -79,7 +79,11 @@ func (r recordCalls) versions(ctx context.Context, in *listVersionsInput) (list 
 			return list, fault.Invalid("after", "after must be the next of the page before.")
 		}
 	}
-	versions, next, err := r.browser.Versions(ctx, in.credential, in.Path, before, in.Limit)
+	opened, err := r.browser.OpenPath(ctx, in.credential, in.Path)
+	if err != nil {
+		return list, err
+	}
+	versions, next, err := r.browser.Versions(ctx, opened, before, in.Limit)
 	if list.Items = wire.Each(versions, wire.VersionOf); next > 0 {
 		list.Next = strconv.Itoa(next)
 	}
@@ -93,7 +97,11 @@ type readVersionInput struct {
 }
 
 func (r recordCalls) version(ctx context.Context, in *readVersionInput) (wire.Version, error) {
-	version, err := r.browser.Version(ctx, in.credential, in.Path, in.Version)
+	opened, err := r.browser.OpenPath(ctx, in.credential, in.Path)
+	if err != nil {
+		return wire.Version{}, err
+	}
+	version, err := r.browser.Version(ctx, opened, in.Version)
 	if err != nil {
 		return wire.Version{}, err
 	}
