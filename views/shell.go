@@ -37,8 +37,11 @@ func (s Shell) inSettings() bool {
 
 func (s Shell) sections() []Link {
 	current, _ := s.place()
-	if current == "agents" {
+	switch current {
+	case "agents":
 		current = "connect"
+	case "record":
+		current = "records"
 	}
 	var links []Link
 	for _, label := range []string{"Review", "Records", "Activity", "Connect", "Settings"} {

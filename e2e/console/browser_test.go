@@ -49,6 +49,8 @@ func TestAccessPagesInABrowser(t *testing.T) {
 	org.Owner.Update(t, "notes/suppliers", keeper.Create(t, "notes/suppliers", "A").Text("sha"), "B")
 	keeper.Change(t, J{"op": "delete", "path": "notes/suppliers"})
 
+	org.Server.Exec(t, `UPDATE agents SET pending = 100`) // the widest count beside Review
+
 	b, at := browser.SignIn(t, org.Owner), org.Server.URL+"/o/"+org.ID
 	connection := "/connect/" + keeper.ConnectionID
 	for name, path := range map[string]string{
@@ -57,6 +59,11 @@ func TestAccessPagesInABrowser(t *testing.T) {
 		equal(t, path, b.Go(at+path), http.StatusOK)
 		b.Look(name)
 	}
+
+	equal(t, "a page that is not there", b.Go(at+"/no-such-page"), http.StatusNotFound)
+	b.Look("not-found")
+	b.View(360, "light")
+	equal(t, "lines of the nav", browser.Eval[int](b, `new Set([...document.querySelectorAll(".nav a")].map((a) => a.offsetTop)).size`), 1)
 
 	b.Go(at + "/connect")
 	b.Click("td .menu summary")

@@ -26,10 +26,16 @@ const (
 	pollInterval   = 50 * time.Millisecond
 )
 
+// Store remembers the forms that were sent.
+type Store struct{ pool *pgxpool.Pool }
+
+// NewStore returns a Store. QueueForget must run at intervals.
+func NewStore(pool *pgxpool.Pool) *Store { return &Store{pool: pool} }
+
 // Do runs act unless it has run for this submission, which must hold something unguessable.
 // The result may be a secret: it is stored sealed under the submission, which is not stored.
 // If act fails, the submission can be sent again. It runs to its end even if the sender goes away.
-func Do(ctx context.Context, pool *pgxpool.Pool, submission string, act func(context.Context) (string, error)) (string, error) {
+func (s *Store) Do(ctx context.Context, submission string, act func(context.Context) (string, error)) (string, error) {
 	key := sha256.Sum256([]byte(submission))
 	hash := sha256.Sum256(key[:])
 	block, err := aes.NewCipher(key[:])
@@ -40,13 +46,10 @@ func Do(ctx context.Context, pool *pgxpool.Pool, submission string, act func(con
 	if err != nil {
 		return "", err
 	}
-	c := claim{pool: pool, hash: hash[:], seal: seal}
+	c := claim{pool: s.pool, hash: hash[:], seal: seal}
 	ctx = context.WithoutCancel(ctx)
-	if err := sweep(ctx, pool); err != nil {
-		return "", err
-	}
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(pollInterval) {
-		tag, err := pool.Exec(ctx, `INSERT INTO submissions (hash) VALUES ($1) ON CONFLICT DO NOTHING`, c.hash)
+		tag, err := s.pool.Exec(ctx, `INSERT INTO submissions (hash) VALUES ($1) ON CONFLICT DO NOTHING`, c.hash)
 		if err != nil {
 			return "", fmt.Errorf("claim submission: %w", err)
 		}
@@ -81,7 +84,9 @@ func (c claim) run(ctx context.Context, act func(context.Context) (string, error
 
 func (c claim) result(ctx context.Context) (result string, done bool, err error) {
 	var sealed []byte
-	switch err := c.pool.QueryRow(ctx, `SELECT result FROM submissions WHERE hash = $1 AND done`, c.hash).Scan(&sealed); {
+	err = c.pool.QueryRow(ctx, `SELECT CASE WHEN created_at > now() - $2::interval THEN result END
+		FROM submissions WHERE hash = $1 AND done`, c.hash, resultLifetime).Scan(&sealed)
+	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return "", false, nil
 	case err != nil:
@@ -93,16 +98,12 @@ func (c claim) result(ctx context.Context) (result string, done bool, err error)
 	return string(opened), true, err
 }
 
-func sweep(ctx context.Context, pool *pgxpool.Pool) error {
-	var batch pgx.Batch
-	batch.Queue(`DELETE FROM submissions WHERE hash IN
+// QueueForget erases old results, and then old submissions.
+func QueueForget(b *pgx.Batch) {
+	b.Queue(`DELETE FROM submissions WHERE hash IN
 		(SELECT hash FROM submissions WHERE created_at < now() - $1::interval FOR UPDATE SKIP LOCKED)`, claimLifetime)
-	batch.Queue(`UPDATE submissions SET result = NULL WHERE hash IN
+	b.Queue(`UPDATE submissions SET result = NULL WHERE hash IN
 		(SELECT hash FROM submissions WHERE result IS NOT NULL AND created_at < now() - $1::interval FOR UPDATE SKIP LOCKED)`, resultLifetime)
-	if err := pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return fmt.Errorf("erase old submissions: %w", err)
-	}
-	return nil
 }
 
 func alreadySent() error {

@@ -44,6 +44,7 @@ func (c *Console) MountAccess(minter *mint.Minter, undoer *undo.Undoer) {
 
 	c.org.GET("/agents/:id", opened(p.showAgent))
 	c.org.POST("/agents/:id", p.saveWriteMode)
+	c.org.GET("/agents/:id/capabilities", opened(p.showAgent)) // where the browser is after a refused save
 	c.org.POST("/agents/:id/capabilities", p.saveCapabilities)
 
 	c.org.GET("/tokens", opened(p.showTokens))

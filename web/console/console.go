@@ -17,7 +17,8 @@
 //	}
 //
 // Routes on c.org are for members, those on c.signedIn for any account, and those on c.public for anyone.
-// A handler answers with v.page, v.bare, v.done or v.redirect. An error that it returns becomes a page:
+// A handler reads with v.read and sends a change through the gate with v.submit.
+// It answers with v.page, v.bare, v.done or v.redirect. An error that it returns becomes a page:
 // a fault shows its message, and any other error is logged. The path decides which nav link is current,
 // and a page under /settings gets the side nav. A form that must not act twice holds views.Once and uses v.once.
 package console
@@ -29,19 +30,20 @@ import (
 	"net/url"
 
 	"github.com/alexedwards/scs/v2"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/access"
 	"countersign/internal/account"
 	"countersign/internal/fault"
 	"countersign/internal/gate"
+	"countersign/internal/once"
 	"countersign/static"
 )
 
 // Config is what every page needs.
 type Config struct {
-	Pool     *pgxpool.Pool
+	Sessions scs.Store
+	Forms    *once.Store
 	Accounts *account.Store
 	Reader   *access.Reader
 	Gate     *gate.Gate
@@ -68,7 +70,7 @@ func New(config Config) (*Console, error) {
 	if err := origins.AddTrustedOrigin(base.Scheme + "://" + base.Host); err != nil {
 		return nil, fmt.Errorf("base URL: %w", err)
 	}
-	return &Console{config: config, sessions: newSessions(config.Pool, base.Scheme == "https"), origins: origins}, nil
+	return &Console{config: config, sessions: newSessions(config.Sessions, base.Scheme == "https"), origins: origins}, nil
 }
 
 // Mount adds the assets, the pages for signing in, and the page for a path that no door has.

@@ -11,7 +11,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/fault"
-	"countersign/internal/once"
 	"countersign/views"
 )
 
@@ -84,5 +83,5 @@ func (v *visit) once(act func(context.Context) (string, error)) (string, error) 
 		return act(v.ctx())
 	}
 	submission := strings.Join([]string{v.cookie(""), v.Request().URL.Path, posted.Encode()}, "\n")
-	return once.Do(v.ctx(), v.console.config.Pool, submission, act)
+	return v.console.config.Forms.Do(v.ctx(), submission, act)
 }

@@ -5,9 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/alexedwards/scs/pgxstore"
 	"github.com/alexedwards/scs/v2"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"countersign/internal/account"
 	"countersign/internal/fault"
@@ -28,9 +26,9 @@ const (
 	lastOrgCookie = "_org"
 )
 
-func newSessions(pool *pgxpool.Pool, https bool) *scs.SessionManager {
+func newSessions(store scs.Store, https bool) *scs.SessionManager {
 	sessions := scs.New()
-	sessions.Store = pgxstore.NewWithCleanupInterval(pool, 0) // each sign-in clears out the expired ones
+	sessions.Store = store
 	sessions.Lifetime = sessionLifetime
 	sessions.HashTokenInStore = true
 	sessions.Cookie.Name = "countersign"
