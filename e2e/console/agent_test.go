@@ -44,6 +44,8 @@ func TestTheOutcomeTableForetellsWhatTheGateDoes(t *testing.T) {
 			equal(t, "the reason under "+mode, answer.Text("because"), foretold[i])
 		}
 	}
+	owner.Get(t, at+"/agents/"+scribe.ID).Submit("Save write mode", F{"write_mode": "normal"}).Want(http.StatusOK, "Confirm and save")
+	scribe.Get(t, "/api/status").Want(http.StatusOK, "write_mode", "creates_only")
 	owner.Get(t, at+"/agents/"+scribe.ID).Count("#recent tbody tr", 15).Count("#connections tbody tr", 2)
 }
 

@@ -78,4 +78,12 @@ func TestAccessPagesInABrowser(t *testing.T) {
 	equal(t, "outcomes", browser.Eval[string](b, shownOutcomes), "Applied Applied Proposed Proposed Applied")
 	b.Click("[value=creates_only]")
 	equal(t, "outcomes", browser.Eval[string](b, shownOutcomes), "Applied Proposed Proposed Proposed Proposed")
+
+	b.Go(at + "/settings")
+	b.Press("Turn off")
+	b.Go(at + "/agents/" + keeper.ID)
+	b.Look("agent-overridden")
+	b.Go(at + "/settings/agent-writes")
+	b.Want("1 active connection will start writing")
+	b.Look("turn-on-with-history")
 }

@@ -118,7 +118,9 @@ func (p accessPages) saveAgent(v *visit, form views.Form, changes agent.Changes,
 	}
 	page := v.orgURL("agents", agentID.String())
 	asked := change.With(change.OpSetAgent, agent.Patch{Agent: agentID, Changes: changes})
-	//REPLAY page
+	if shown, err := v.console.replayFirst(v, page, asked); shown || err != nil {
+		return err
+	}
 	if err := v.submit(asked); err != nil {
 		return v.invalid(form, err, p.showAgent)
 	}

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/a-h/templ"
-
 	"countersign/internal/access"
 	"countersign/internal/agent"
 	"countersign/internal/change"
@@ -72,7 +70,9 @@ func (p accessPages) saveSettings(v *visit) error {
 		Verification: policy.Switch(form.Get("verification")), AgentPosting: policy.Posting(form.Get("agent_posting")),
 		DefaultWriteMode: policy.WriteMode(form.Get("default_write_mode")), SessionBudget: budget, DailyLimit: daily, PendingLimit: pending,
 	})
-	//REPLAY v.orgURL("settings")
+	if shown, err := v.console.replayFirst(v, v.orgURL("settings"), asked); shown || err != nil {
+		return err
+	}
 	if err := v.submit(asked); err != nil {
 		return v.invalid(form, err, p.showSettings)
 	}
@@ -93,7 +93,10 @@ func (accessPages) askAgentWrites(v *visit, status int, form views.Form) error {
 	if question.Raisable, err = raisableConnections(v, view); err != nil {
 		return err
 	}
-	replayed := templ.NopComponent //REPLAYOF
+	replayed, err := v.console.replayOf(v, change.With(change.OpSetSetting, org.Patch{AgentWrites: policy.On}))
+	if err != nil {
+		return err
+	}
 	return v.page(status, "Turn on Agent writes", views.AgentWritesConfirmation(question, form, replayed))
 }
 
