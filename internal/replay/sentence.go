@@ -10,7 +10,7 @@ import (
 // Unknowns says what no replay can know.
 var Unknowns = []string{
 	"Agents would have acted differently on different answers. Replay decides the same changes again, each on the record as it then stood.",
-	"The trail keeps no content, so a rule's condition is known only where the rule already existed. Reads are not on the trail.",
+	"The trail keeps no content, so a rule's condition is known only where the rule already existed. Reads of records are not on the trail.",
 	"Session budgets and the daily limit are counted again. Roles, trust, upstreams and the pending limit are taken as they were.",
 }
 

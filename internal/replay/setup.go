@@ -104,6 +104,9 @@ func (s *setup) only() id.Agent {
 // looserThan reports whether some change could get further under this setup than under the other. In doubt, it could.
 func (s *setup) looserThan(other *setup, now time.Time) bool {
 	a, b := &s.settings, &other.settings
+	if policy.AgentWritesScale.Looser(b.AgentWrites, a.AgentWrites) {
+		return false // whatever goes with it, turning Agent writes off waits for nothing
+	}
 	return policy.AgentWritesScale.Looser(a.AgentWrites, b.AgentWrites) || policy.Postings.Looser(a.AgentPosting, b.AgentPosting) ||
 		policy.WriteModes.Looser(a.DefaultWriteMode, b.DefaultWriteMode) || policy.Capabilities.Looser(a.DefaultCapability, b.DefaultCapability) ||
 		higher(a.SessionBudget, b.SessionBudget) || higher(a.DailyLimit, b.DailyLimit) ||
