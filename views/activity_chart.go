@@ -93,7 +93,7 @@ func (c *ActivityCharts) peak(m measure) (peak *audit.DayTally) {
 
 func (c *ActivityCharts) peakText(m measure) string {
 	if peak := c.peak(m); peak != nil {
-		return "Highest " + m.text(&peak.Tally) + ", on " + shortDay(peak.Day)
+		return "Peak " + m.text(&peak.Tally) + " on " + shortDay(peak.Day)
 	}
 	return "None in this period"
 }

@@ -90,7 +90,7 @@ func TestPolicyFile(t *testing.T) {
 			{"name: Writer", "name: Nobody", "line 9: the org has no agent named Nobody."},
 			{"name: Writer", "name: Twin", "line 9: more than one person has an agent named Twin."},
 			{"    posting: false", "\tposting: false", "this is not valid YAML"},
-			{`"**/invoices"`, "*invoices", "line 15: this is not valid YAML: put quotes"},
+			{`"**/invoices"`, "*invoices", "line 15: this is not valid YAML: unknown anchor"},
 			{`"**/invoices"`, "**/invoices", "line 15: this is not valid YAML"},
 			{"> 1000 &&", "> > 1000 &&", "line 16: when is not a usable condition"},
 			{"approvers: 2", "approvers: 9", "line 19: approvers must be from 1 to 5."},

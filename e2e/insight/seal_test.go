@@ -84,7 +84,7 @@ func TestAlteredExports(t *testing.T) {
 
 	for name, c := range map[string]struct{ export, checkpoint, want string }{
 		"whole":                        {export, checkpoint, ""},
-		"as Windows saves them":        {"\ufeff" + strings.ReplaceAll(export, "\n", "\r\n"), "\ufeff" + strings.ReplaceAll(checkpoint, "\n", "\r\n"), ""},
+		"as Windows saves them":        {"\ufeff" + strings.ReplaceAll(export, "\n", "\r\n"), "\ufeff" + strings.ReplaceAll(checkpoint, "\n", " \r\n"), ""},
 		"a checkpoint saved as JSON":   {export, run(t, org, "audit", "checkpoint", "--json"), ""},
 		"edited":                       {with(5, edited), checkpoint, fifth + "was edited"},
 		"edited with its hash":         {with(5, rehash(t, edited)), checkpoint, fifth + "is not what the checkpoint covers"},
@@ -132,6 +132,18 @@ func TestSeal(t *testing.T) {
 			t.Errorf("the export must hold the purge and no content:\n%s", export)
 		}
 		verify(t, export, checkpoint, "")
+	})
+
+	t.Run("with a new key, only a new checkpoint vouches for new events", func(t *testing.T) {
+		first := harness.Start(t)
+		org, checkpoint := sealedOrg(t, first)
+		first.Stop()
+		first.DataDir = t.TempDir()
+		org.Owner.URL = first.Another(t).URL
+		org.Owner.Create(t, "notes/later", "Text").Want(http.StatusOK)
+		export := run(t, org, "audit", "export")
+		verify(t, export, checkpoint, "signed by no checkpoint with the saved one's key")
+		verify(t, export, run(t, org, "audit", "checkpoint"), "")
 	})
 
 	t.Run("neither events nor leaves can be changed", func(t *testing.T) {

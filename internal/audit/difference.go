@@ -18,14 +18,18 @@ func Altered(before, after jsontext.Value) []change.Row {
 }
 
 // Difference is the before and after that the event's detail holds, if any. A lone value has no name.
-func (e *Event) Difference() []change.Row {
+func (e *Event) Difference() (rows []change.Row) {
 	var detail struct {
 		change.Diff[jsontext.Value]
+		Target   string `json:"target"` // on the steps of a policy file
 		Versions []struct {
 			Version int `json:"version"`
 		} `json:"versions"`
 	}
 	_ = json.Unmarshal(e.Detail, &detail) // any other detail has no before and after
+	if detail.Target != "" {
+		rows = append(rows, change.Row{Name: "for", After: &detail.Target})
+	}
 	switch before, after := detail.Before, detail.After; {
 	case len(detail.Versions) > 0:
 		row, version := change.Row{Name: "version"}, detail.Versions[0].Version
@@ -34,11 +38,11 @@ func (e *Event) Difference() []change.Row {
 		}
 		return []change.Row{row}
 	case before.Kind() == '{' || after.Kind() == '{':
-		return slices.DeleteFunc(Altered(before, after), func(r change.Row) bool { return r.Name == "id" })
+		return slices.DeleteFunc(append(rows, Altered(before, after)...), func(r change.Row) bool { return r.Name == "id" })
 	case before != nil || after != nil:
-		return []change.Row{{Before: loneValue(before), After: loneValue(after)}}
+		return append(rows, change.Row{Before: loneValue(before), After: loneValue(after)})
 	}
-	return nil
+	return rows
 }
 
 func loneValue(value jsontext.Value) *string {

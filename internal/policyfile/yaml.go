@@ -67,9 +67,9 @@ func syntaxError(text, problem string) error {
 		_, problem, _ = strings.Cut(problem, ": ")
 	} else if _, err := fmt.Sscanf(problem, "unknown anchor %s", &alias); err == nil {
 		before, _, _ := strings.Cut(text, "*"+strings.Trim(alias, "'"))
-		line, problem = 1+strings.Count(before, "\n"), "put quotes around a value that starts with *"
+		line = 1 + strings.Count(before, "\n")
 	}
-	return at(line, "this is not valid YAML: %s.", problem)
+	return at(line, "this is not valid YAML: %s. Indent with plain spaces, put one after each colon, and quote a value that starts with a symbol such as *.", problem)
 }
 
 func resolved(node *yaml.Node) *yaml.Node {

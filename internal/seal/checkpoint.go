@@ -59,7 +59,10 @@ func OpenSaved(file []byte) (*Checkpoint, error) {
 
 // OpenCheckpoint reads a signed note and checks it against the key that it names. Whether to trust that key is the caller's to say.
 func OpenCheckpoint(signed string) (*Checkpoint, error) {
-	c := &Checkpoint{Signed: strings.TrimSpace(strings.ReplaceAll(signed, "\r\n", "\n")) + "\n"}
+	c := new(Checkpoint)
+	for line := range strings.Lines(strings.TrimSpace(signed)) {
+		c.Signed += strings.TrimSpace(line) + "\n"
+	}
 	var org, root, at string
 	if _, err := fmt.Sscanf(c.Signed, checkpointLayout, &org, &c.Size, &root, &at, &c.Key); err != nil {
 		return nil, errors.New("it is not a checkpoint as countersign audit checkpoint prints one")
