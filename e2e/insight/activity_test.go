@@ -115,29 +115,31 @@ func TestActivity(t *testing.T) {
 		org.Owner.Get(t, "/api/audit/export?format=xls").Want(http.StatusUnprocessableEntity, "field", "format")
 	})
 
-	t.Run("pages and exports miss nothing in a long trail", func(t *testing.T) {
-		org := server.NewOrg(t, "on")
-		server.Exec(t, `INSERT INTO events (org_id, id, at, action, session, op, target, outcome, because, tool)
-			SELECT $1, lpad(to_hex(n), 32, '0')::uuid, now(), CASE WHEN n % 20 = 0 THEN 'rare' ELSE 'common' END, '', '', 'n' || n, '', '', ''
-			FROM generate_series(1, 2400) n`, org.ID)
-		seen := map[string]bool{}
-		for page := pages.SignIn(t, org.Owner).Get(t, "/o/"+org.ID+"/activity?action=rare"); ; page = page.Follow("Next page") {
-			for _, target := range page.Find(".activity-target").Map(text) {
-				if seen[target] {
-					t.Errorf("%s is on two pages", target)
-				}
-				seen[target] = true
-			}
-			if page.Find("a[rel=next]").Length() == 0 {
-				break
-			}
-		}
-		export := run(t, org, "audit", "export", "--format", "jsonl")
-		if len(seen) != 120 || strings.Count(export, "\n") != 2401 {
-			t.Errorf("the pages hold %d of 120 events, and the export %d of 2401", len(seen), strings.Count(export, "\n"))
-		}
-		verify(t, run(t, org, "audit", "export"), run(t, org, "audit", "checkpoint"), "")
-	})
+	t.Run("pages and exports miss nothing in a long trail", func(t *testing.T) { walkALongTrail(t, server) })
 }
 
 func text(_ int, s *goquery.Selection) string { return strings.TrimSpace(s.Text()) }
+
+func walkALongTrail(t *testing.T, server *harness.Server) {
+	org := server.NewOrg(t, "on")
+	server.Exec(t, `INSERT INTO events (org_id, id, at, action, session, op, target, outcome, because, tool)
+			SELECT $1, lpad(to_hex(n), 32, '0')::uuid, now(), CASE WHEN n % 20 = 0 THEN 'rare' ELSE 'common' END, '', '', 'n' || n, '', '', ''
+			FROM generate_series(1, 2400) n`, org.ID)
+	seen := map[string]bool{}
+	for page := pages.SignIn(t, org.Owner).Get(t, "/o/"+org.ID+"/activity?action=rare"); ; page = page.Follow("Next page") {
+		for _, target := range page.Find(".activity-target").Map(text) {
+			if seen[target] {
+				t.Errorf("%s is on two pages", target)
+			}
+			seen[target] = true
+		}
+		if page.Find("a[rel=next]").Length() == 0 {
+			break
+		}
+	}
+	export := run(t, org, "audit", "export", "--format", "jsonl")
+	if len(seen) != 120 || strings.Count(export, "\n") != 2401 {
+		t.Errorf("the pages hold %d of 120 events, and the export %d of 2401", len(seen), strings.Count(export, "\n"))
+	}
+	verify(t, run(t, org, "audit", "export"), run(t, org, "audit", "checkpoint"), "")
+}

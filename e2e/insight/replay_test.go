@@ -72,72 +72,9 @@ func TestReplay(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t)
 
-	t.Run("the unchanged policy reproduces every outcome of a random history", func(t *testing.T) {
-		for seed := range uint64(8) {
-			r := rand.New(rand.NewPCG(seed, 8))
-			org := server.NewOrg(t, "on")
-			agents := connectThree(t, org)
-			apply(t, org, randomPolicy(r, true)).Want(http.StatusOK)
-			for i := range 12 {
-				org.Owner.Create(t, []string{"a/", "b/", "b/deep/", "c/"}[i%4]+strconv.Itoa(i/4), "First").Want(http.StatusOK)
-			}
-			asked, requests := 0, map[string]bool{}
-			for n := range 120 {
-				agent := pick(r, agents...)
-				answer := agent.Change(t, randomChange(t, r, org, n))
-				proposal := answer.Text("proposal_id")
-				if answer.Text("because") != "" && !requests[proposal] {
-					asked++
-				}
-				switch luck := r.IntN(12); {
-				case luck == 0:
-					org.Owner.Post(t, "/api/tokens/"+agent.ConnectionID+"/reset-budget", nil)
-				case proposal != "" && luck < 4:
-					org.Owner.Approve(t, proposal)
-				case proposal != "" && luck < 6:
-					reject(t, org, proposal)
-				}
-				requests[proposal] = proposal != ""
-			}
-			diff(t, org.Owner, exportPolicy(t, org)).Want(http.StatusOK,
-				"changes.#", "0", "replay.changes", strconv.Itoa(asked), "replay.drifted", "0", "replay.shifts.#", "0")
-		}
-		if codes := server.Count(t, `SELECT count(DISTINCT because) FROM events WHERE agent_id IS NOT NULL`); codes < 18 {
-			t.Errorf("the histories met only %d codes", codes)
-		}
-	})
+	t.Run("the unchanged policy reproduces every outcome of a random history", func(t *testing.T) { reproduceRandomHistories(t, server) })
 
-	t.Run("it foretells what the gate then does", func(t *testing.T) {
-		for seed := range uint64(6) {
-			r := rand.New(rand.NewPCG(seed, 9))
-			policies := []string{randomPolicy(r, false), randomPolicy(r, false)}
-			orgs, outcomes := make([]*harness.Org, 2), make([][]string, 2)
-			for i := range orgs {
-				orgs[i] = server.NewOrg(t, "on")
-				agents, script := connectThree(t, orgs[i]), rand.New(rand.NewPCG(seed, 10))
-				apply(t, orgs[i], policies[i]).Want(http.StatusOK)
-				for n := range 50 {
-					c := J{"op": pick(script, "create", "create", "post"), "path": pick(script, "a/", "b/", "b/deep/", "c/") + strconv.Itoa(n), "body": "Text"}
-					outcomes[i] = append(outcomes[i], map[int]string{200: "applied", 202: "proposed", 403: "refused"}[pick(script, agents...).Change(t, c).Status])
-				}
-			}
-			want, got := map[string]int{}, map[string]int{}
-			for n, from := range outcomes[0] {
-				if to := outcomes[1][n]; to != from {
-					want[from+" to "+to]++
-				}
-			}
-			report := diff(t, orgs[0].Owner, policies[1]).Want(http.StatusOK)
-			for i, from := range report.Each("replay.shifts", "from") {
-				if shift := "replay.shifts." + strconv.Itoa(i); report.Text(shift+".if") == "" {
-					got[from+" to "+report.Text(shift+".to")], _ = strconv.Atoi(report.Text(shift + ".count"))
-				}
-			}
-			if fmt.Sprint(got) != fmt.Sprint(want) || len(want) == 0 {
-				t.Errorf("seed %d: replay says %v, and the gate did %v", seed, got, want)
-			}
-		}
-	})
+	t.Run("it foretells what the gate then does", func(t *testing.T) { foretellRandomPolicies(t, server) })
 
 	t.Run("a Request counts once, and rejections are named", func(t *testing.T) {
 		org := server.NewOrg(t, "on")
@@ -184,4 +121,71 @@ func TestReplay(t *testing.T) {
 		diff(t, org.Member(t, change.Editor), file).Want(http.StatusOK, "replay.changes", "1", "replay.shifts.0.examples.#", "1")
 		agent.Post(t, "/api/policy/diff", J{"yaml": file}).Want(http.StatusForbidden)
 	})
+}
+
+func reproduceRandomHistories(t *testing.T, server *harness.Server) {
+	for seed := range uint64(8) {
+		r := rand.New(rand.NewPCG(seed, 8))
+		org := server.NewOrg(t, "on")
+		agents := connectThree(t, org)
+		apply(t, org, randomPolicy(r, true)).Want(http.StatusOK)
+		for i := range 12 {
+			org.Owner.Create(t, []string{"a/", "b/", "b/deep/", "c/"}[i%4]+strconv.Itoa(i/4), "First").Want(http.StatusOK)
+		}
+		asked, requests := 0, map[string]bool{}
+		for n := range 120 {
+			agent := pick(r, agents...)
+			answer := agent.Change(t, randomChange(t, r, org, n))
+			proposal := answer.Text("proposal_id")
+			if answer.Text("because") != "" && !requests[proposal] {
+				asked++
+			}
+			switch luck := r.IntN(12); {
+			case luck == 0:
+				org.Owner.Post(t, "/api/tokens/"+agent.ConnectionID+"/reset-budget", nil)
+			case proposal != "" && luck < 4:
+				org.Owner.Approve(t, proposal)
+			case proposal != "" && luck < 6:
+				reject(t, org, proposal)
+			}
+			requests[proposal] = proposal != ""
+		}
+		diff(t, org.Owner, exportPolicy(t, org)).Want(http.StatusOK,
+			"changes.#", "0", "replay.changes", strconv.Itoa(asked), "replay.drifted", "0", "replay.shifts.#", "0")
+	}
+	if codes := server.Count(t, `SELECT count(DISTINCT because) FROM events WHERE agent_id IS NOT NULL`); codes < 18 {
+		t.Errorf("the histories met only %d codes", codes)
+	}
+}
+
+func foretellRandomPolicies(t *testing.T, server *harness.Server) {
+	for seed := range uint64(6) {
+		r := rand.New(rand.NewPCG(seed, 9))
+		policies := []string{randomPolicy(r, false), randomPolicy(r, false)}
+		orgs, outcomes := make([]*harness.Org, 2), make([][]string, 2)
+		for i := range orgs {
+			orgs[i] = server.NewOrg(t, "on")
+			agents, script := connectThree(t, orgs[i]), rand.New(rand.NewPCG(seed, 10))
+			apply(t, orgs[i], policies[i]).Want(http.StatusOK)
+			for n := range 50 {
+				c := J{"op": pick(script, "create", "create", "post"), "path": pick(script, "a/", "b/", "b/deep/", "c/") + strconv.Itoa(n), "body": "Text"}
+				outcomes[i] = append(outcomes[i], map[int]string{200: "applied", 202: "proposed", 403: "refused"}[pick(script, agents...).Change(t, c).Status])
+			}
+		}
+		want, got := map[string]int{}, map[string]int{}
+		for n, from := range outcomes[0] {
+			if to := outcomes[1][n]; to != from {
+				want[from+" to "+to]++
+			}
+		}
+		report := diff(t, orgs[0].Owner, policies[1]).Want(http.StatusOK)
+		for i, from := range report.Each("replay.shifts", "from") {
+			if shift := "replay.shifts." + strconv.Itoa(i); report.Text(shift+".if") == "" {
+				got[from+" to "+report.Text(shift+".to")], _ = strconv.Atoi(report.Text(shift + ".count"))
+			}
+		}
+		if fmt.Sprint(got) != fmt.Sprint(want) || len(want) == 0 {
+			t.Errorf("seed %d: replay says %v, and the gate did %v", seed, got, want)
+		}
+	}
 }
