@@ -20,7 +20,7 @@ type RecordOp struct {
 // RecordOps lists the ops, in the order of a record's menu.
 var RecordOps = []RecordOp{
 	{
-		Op: change.OpApproveDraft, Label: "Approve as it stands", Button: "Approve as it stands", Done: "Approved as it stands.",
+		Op: change.OpApproveDraft, Label: "Approve as it stands", Button: "Approve as it stands", Done: "Approved.",
 		Sentence: "An agent may then post exactly this version without asking again. Any later version voids the approval.",
 	},
 	{

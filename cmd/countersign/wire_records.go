@@ -6,8 +6,6 @@ import (
 	"countersign/internal/browse"
 )
 
-type transferCommands struct{}
-
 func (a *app) wireRecords() error {
 	a.loops = append(a.loops, func(ctx context.Context) { browse.KeepIndex(ctx, a.db.Agents, a.log) })
 	a.console.MountRecords(a.browser)

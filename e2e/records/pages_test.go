@@ -103,7 +103,7 @@ func historyPages(t *testing.T, o *harness.Org) {
 	writer := c.Key(t, "Writer", "write").Client
 	c.Create(t, "plan", "human\n").Want(200)
 	edit(t, writer, "plan", "robot\n")
-	seen := get("records/plan").Want(200, "Unverified", "Writer for The owner")
+	seen := get("records/plan").Want(200, "Unverified", " by Writer for The owner")
 	seen.Follow("See what changed").Want(200, "Version 2: Edited").Count(".diff del", 1).Count(".diff ins", 1)
 	edit(t, writer, "plan", "robot again\n")
 	seen.Submit("Verify", nil).Want(409, "has changed since you opened it")

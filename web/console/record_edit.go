@@ -105,7 +105,7 @@ func (p recordPages) edit(v *visit, o *browse.Opened) (err error) {
 	show := func(v *visit, status int, form views.Form) error {
 		return v.page(status, "Edit "+o.Path, views.EditRecordPage(o, form, overwrites))
 	}
-	typed.Body = textdiff.KeepEndings(o.Body, form.Get("body"))
+	typed.Body = textdiff.Retyped(o.Body, form.Get("body"))
 	typed.Fields, err = typedRecordFields(form)
 	if err := cmp.Or(whyNotEditable(v, o), err); err != nil {
 		return v.invalid(form, err, show)
