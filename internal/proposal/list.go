@@ -1,6 +1,9 @@
 package proposal
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/change"
@@ -14,11 +17,35 @@ const MaxCount = 1000
 // Filter narrows a listing. Zero fields do not narrow.
 type Filter struct {
 	State State
-	Agent id.Agent
-	Path  change.PathKey // the path that a proposal is about
-	After id.Proposal    // the last id of the page before
-	Limit int
+	// Decided lists those that no longer wait, the last to be decided first.
+	Decided bool
+	Agent   id.Agent
+	Session string
+	Op      change.Op
+	Path    change.PathKey // the path that a proposal is about
+	// Search holds words that must each start a word of the summary, the session or the agent's note.
+	Search string
+	// OverBudget keeps those that only a used-up session budget or daily limit held back.
+	OverBudget bool
+	After      id.Proposal // the last id of the page before
+	Limit      int
 }
+
+// Check refuses a filter that no proposal could meet, and brings the rest to their stored form.
+func (f *Filter) Check() error {
+	f.Search, f.Session = strings.TrimSpace(f.Search), strings.TrimSpace(f.Session)
+	return cmp.Or(
+		change.Settle("state", &f.State, States), change.Settle("op", &f.Op, change.AgentOps),
+		change.CheckText("q", f.Search, change.MaxPath), change.CheckText("session", f.Session, change.MaxPath))
+}
+
+// Narrows reports whether the filter leaves out any proposal of its state.
+func (f Filter) Narrows() bool {
+	return f != Filter{State: f.State, Decided: f.Decided, After: f.After, Limit: f.Limit}
+}
+
+// startsWords is the query that each word of its argument starts a word. No word holds a character that it would have to escape.
+const startsWords = `p.words @@ regexp_replace(replace(request_words(?)::text, ' ', ':* & '), '(.)$', '\1:*')::tsquery`
 
 // visibleTo is the filter's conditions for one reader. An agent reads only its own proposals.
 func (f Filter) visibleTo(reader *change.Caller) *postgres.Where {
@@ -31,6 +58,12 @@ func (f Filter) visibleTo(reader *change.Caller) *postgres.Where {
 	default:
 		where.And("p.state = ?", f.State)
 	}
+	where.AndIf(f.Decided, "p.state <> 'pending'")
+	where.AndIf(f.Session != "", "p.session <> '' AND p.session = ?", f.Session)
+	where.AndIf(f.Op != "", "p.op = ?", f.Op)
+	where.AndIf(f.Search != "", startsWords, f.Search)
+	// These two rows come last in the order, so where one of them decided, no other held.
+	where.AndIf(f.OverBudget, "p.because IN ('session-budget', 'daily-limit')")
 	where.AndIf(!f.Agent.IsZero(), "p.agent_id = ?", f.Agent)
 	where.AndIf(reader.IsAgent(), "p.agent_id = ?", reader.Agent.ID)
 	where.AndIf(f.Path != "", "p.paths[1] = ?", f.Path)
@@ -45,13 +78,40 @@ const Unrestricted = `coalesce(p.restricted_to = ?, true) AND NOT EXISTS (
 // QueueList reads proposals without their content: pending ones oldest first, any others newest first.
 func QueueList(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
 	where := f.visibleTo(reader)
-	beyond, order := "p.id < ?", "DESC"
-	if f.State == Pending {
-		beyond, order = "p.id > ?", "ASC"
+	beyond, order := "p.id < ?", "p.id DESC"
+	switch {
+	case f.State == Pending:
+		beyond, order = "p.id > ?", "p.id"
+	case f.Decided:
+		beyond, order = "(p.decided_at, p.id) < (SELECT decided_at, id FROM proposals WHERE id = ? AND org_id = $1)", "p.decided_at DESC, p.id DESC"
 	}
 	where.AndIf(!f.After.IsZero(), beyond, f.After)
-	sql := `SELECT ` + Columns + ` FROM proposals p WHERE ` + where.SQL() + ` ORDER BY p.id ` + order + ` LIMIT ` + where.Arg(f.Limit)
+	f.queuePlanning(b)
+	sql := `SELECT ` + Columns + ` FROM proposals p WHERE ` + where.SQL() + ` ORDER BY ` + order + ` LIMIT ` + where.Arg(f.Limit)
 	change.QueueAll(b, into, Places, sql, where.Args()...)
+}
+
+// queuePlanning has the rest of the transaction planned for the values at hand:
+// a rare word and a common one need different indexes.
+func (f Filter) queuePlanning(b *pgx.Batch) {
+	if f.Narrows() && f.Path == "" {
+		b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
+	}
+}
+
+// QueueCount counts the proposals that pass a filter, up to its Limit.
+func QueueCount(b *pgx.Batch, reader *change.Caller, f Filter, into *int) {
+	where := f.visibleTo(reader)
+	f.queuePlanning(b)
+	// In the order of an index, so that the planner does not hope to find them early in the table.
+	sql := `SELECT count(*) FROM (SELECT FROM proposals p WHERE ` + where.SQL() + ` ORDER BY p.id LIMIT ` + where.Arg(f.Limit) + `) counted`
+	change.QueueValue(b, into, sql, where.Args()...)
+}
+
+// QueueNewest reads the id of the last pending proposal that the reader can see.
+func QueueNewest(b *pgx.Batch, reader *change.Caller, into *id.Proposal) {
+	where := Filter{State: Pending}.visibleTo(reader)
+	change.QueueValue(b, into, `SELECT p.id FROM proposals p WHERE `+where.SQL()+` ORDER BY p.id DESC LIMIT 1`, where.Args()...)
 }
 
 // QueuePendingCount counts the pending proposals that the reader can see, up to MaxCount where they must be looked at one by one.
@@ -60,9 +120,7 @@ func QueuePendingCount(b *pgx.Batch, reader *change.Caller, into *int) {
 		change.QueueValue(b, into, `SELECT coalesce(sum(pending), 0) FROM agents WHERE org_id = $1`, reader.Org.ID)
 		return
 	}
-	where := Filter{State: Pending}.visibleTo(reader)
-	sql := `SELECT count(*) FROM (SELECT FROM proposals p WHERE ` + where.SQL() + ` LIMIT ` + where.Arg(MaxCount) + `) counted`
-	change.QueueValue(b, into, sql, where.Args()...)
+	QueueCount(b, reader, Filter{State: Pending, Limit: MaxCount}, into)
 }
 
 // QueueVisible reports whether a proposal passes the filter of every listing for this reader.

@@ -1,4 +1,5 @@
-// Package review lists Requests and waits for their decisions. Deciding them is the gate's.
+// Package review is the work of a reviewer: the queue of Requests, deciding many at once, and what is to verify.
+// Each single decision is the gate's.
 package review
 
 import (
@@ -32,6 +33,9 @@ func New(reader *access.Reader, g *gate.Gate, listener *postgres.Listener, stopp
 
 // List returns one page of Requests with their present digests, and where the next page starts if there is one.
 func (q *Queue) List(ctx context.Context, view *access.View, filter proposal.Filter) (requests []*gate.Request, next id.Proposal, err error) {
+	if err := filter.Check(); err != nil {
+		return nil, next, err
+	}
 	var listed []proposal.Proposal
 	size := filter.Limit
 	filter.Limit++

@@ -21,6 +21,7 @@ func (a *API) MountProposals(queue *review.Queue) {
 	route(a, op{pattern: "GET /api/proposals/{id}", id: "read-proposal", summary: "Read a proposal, or wait for its decision"}, p.read)
 	route(a, op{pattern: "POST /api/proposals/{id}/approve", id: "approve", summary: "Approve a proposal at the digest you read"}, p.approve)
 	route(a, op{pattern: "POST /api/proposals/{id}/reject", id: "reject", summary: "Reject a proposal"}, p.reject)
+	route(a, op{pattern: "POST /api/proposals/decide", id: "decide-proposals", summary: "Approve and reject several proposals, in order"}, p.decide)
 	route(a, op{pattern: "POST /api/proposals/{id}/withdraw", id: "withdraw", summary: "Take back a proposal of your own"}, p.withdraw)
 }
 
@@ -40,16 +41,23 @@ func (o *OnProposal) proposal() (id.Proposal, error) { return pathID[id.Proposal
 type listProposalsInput struct {
 	Call
 	Paging
-	State string `query:"state" doc:"pending, approved, rejected, withdrawn or expired. Left out, all."`
-	Agent string `query:"agent_id"`
+	State      string `query:"state" doc:"pending, approved, rejected, withdrawn or expired. Left out, all."`
+	Agent      string `query:"agent_id"`
+	Session    string `query:"session"`
+	Op         string `query:"op"`
+	Search     string `query:"q" doc:"Words that each start a word of the summary, the session or the agent's note."`
+	OverBudget bool   `query:"over_budget" doc:"Only those that nothing but a used-up budget or daily limit held back."`
 }
 
 func (p proposalCalls) list(ctx context.Context, in *listProposalsInput) (list wire.List[wire.Proposal], err error) {
 	view, err := p.reader.Read(ctx, in.credential, nil)
 	after, afterErr := queryID[id.Proposal]("after", in.After)
 	agent, agentErr := queryID[id.Agent]("agent_id", in.Agent)
-	filter := proposal.Filter{State: proposal.State(in.State), Agent: agent, After: after, Limit: in.Limit}
-	if err := cmp.Or(err, afterErr, agentErr, change.Settle("state", &filter.State, proposal.States)); err != nil {
+	filter := proposal.Filter{
+		State: proposal.State(in.State), Agent: agent, Session: in.Session, Op: change.Op(in.Op), Search: in.Search, OverBudget: in.OverBudget,
+		After: after, Limit: in.Limit,
+	}
+	if err := cmp.Or(err, afterErr, agentErr); err != nil {
 		return list, err
 	}
 	requests, next, err := p.queue.List(ctx, view, filter)
@@ -84,7 +92,7 @@ func (p proposalCalls) after(ctx context.Context, in *OnProposal, wait time.Dura
 
 type approveInput struct {
 	OnProposal
-	Sends[wire.Approve]
+	Sends[wire.ApproveEdited]
 }
 
 func (p proposalCalls) approve(ctx context.Context, in *approveInput) (wire.Approved, error) {
@@ -92,7 +100,9 @@ func (p proposalCalls) approve(ctx context.Context, in *approveInput) (wire.Appr
 	if err != nil {
 		return wire.Approved{}, err
 	}
-	answer, err := answered(p.gate.Approve(ctx, in.credential, gate.Approval{Proposal: proposalID, Digest: in.sent.Digest, Overwrite: in.sent.Overwrite}))
+	answer, err := answered(p.gate.Approve(ctx, in.credential, gate.Approval{
+		Proposal: proposalID, Digest: in.sent.Digest, Overwrite: in.sent.Overwrite, Edit: in.sent.Edit,
+	}))
 	approved := wire.Approved{Answer: answer, State: proposal.Pending}
 	if answer.Status == policy.Applied {
 		approved.State = proposal.Approved
@@ -111,4 +121,14 @@ func (p proposalCalls) reject(ctx context.Context, in *rejectInput) (wire.Propos
 
 func (p proposalCalls) withdraw(ctx context.Context, in *OnProposal) (wire.Proposal, error) {
 	return p.after(ctx, in, 0, func(proposalID id.Proposal) error { return p.gate.Withdraw(ctx, in.credential, proposalID) })
+}
+
+type decideProposalsInput struct {
+	Call
+	Sends[wire.Decisions]
+}
+
+func (p proposalCalls) decide(ctx context.Context, in *decideProposalsInput) (wire.Decided, error) {
+	results, err := p.queue.DecideEach(ctx, in.credential, in.sent.Items)
+	return wire.Decided{Items: results}, err
 }
