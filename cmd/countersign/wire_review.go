@@ -1,5 +1,10 @@
 package main
 
-type reviewCommands struct{}
+type reviewCommands struct {
+	Review reviewCommand `cmd:"" help:"List, read, approve and reject Requests."`
+}
 
-func (a *app) wireReview() error { return nil }
+func (a *app) wireReview() error {
+	a.console.MountReview(a.queue, a.undoer)
+	return nil
+}

@@ -1,0 +1,150 @@
+package review
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"countersign/e2e/harness"
+	"countersign/e2e/pages"
+)
+
+// approvals reads each proposal's digest now, and returns the call that approves them all.
+func (d *desk) approvals(proposals ...string) func() *harness.Response {
+	var items []J
+	for _, proposal := range proposals {
+		items = append(items, J{"id": proposal, "decision": "approve", "digest": d.Owner.Digest(d.t, proposal)})
+	}
+	return func() *harness.Response { return d.Owner.Post(d.t, "/api/proposals/decide", J{"items": items}) }
+}
+
+func TestQueue(t *testing.T) {
+	server := harness.Start(t)
+
+	run(t, server, "groups, filters and search", "off", func(t *testing.T, d *desk) {
+		other := d.Owner.Key(t, "Other", "propose")
+		d.write("old", "text")
+		waits(d.agent.With("X-Agent-Session", "monday").Create(t, "menu/Crème-brûlée", "text"))
+		waits(other.Change(t, J{"op": "delete", "path": "old", "note": "It's out of date: 100%"}))
+		waits(d.agent.With("X-Agent-Session", "monday").Create(t, "menu/soup", "text"))
+		waits(d.agent.Create(t, "notes/soup", "text"))
+		for query, want := range map[string]string{
+			"":                                    "Create menu/Crème-brûlée Create menu/soup Delete old Create notes/soup",
+			"agent=" + other.ID:                   "Delete old",
+			"op=DELETE":                           "Delete old",
+			"session=monday":                      "Create menu/Crème-brûlée Create menu/soup",
+			"q=+SOU+":                             "Create menu/soup Create notes/soup",
+			"q=menu/soup":                         "Create menu/soup",
+			"q=" + url.QueryEscape("CRE\u0300ME"): "Create menu/Crème-brûlée",
+			"q=" + url.QueryEscape("it's 100%"):   "Delete old",
+			"q=" + url.QueryEscape(`'\ & !(:*`):   "",
+		} {
+			if got := listed(d.open("?" + query)); got != want {
+				t.Errorf("?%s lists %q, want %q", query, got, want)
+			}
+		}
+		d.open("").Count(".request-group", 3)
+		d.Owner.Get(t, "/api/proposals?q=soup&session=monday").Want(http.StatusOK, "items.#", "1")
+		for _, query := range []string{"agent=x", "op=x", "after=x", "q=%00", "q=" + strings.Repeat("x", 600)} {
+			if status := d.session.Get(t, d.path("?"+query)).Status; status/100 != 4 {
+				t.Errorf("?%.20s answers %d", query, status)
+			}
+		}
+		d.open("").Submit("Filter", pages.Fields{"q": "soup"}).Follow("Create menu/soup").
+			Submit("Approve", nil).Want(http.StatusOK, "1 left.", "wants to create notes/soup")
+	})
+
+	run(t, server, "fifty and more, with no JavaScript", "off", func(t *testing.T, d *desk) {
+		for i := range 53 {
+			waits(d.agent.Create(t, fmt.Sprint("note-", i), "text"))
+		}
+		page := d.open("").Count("[data-item]", 50)
+		page.Follow("Next page").Count("[data-item]", 3)
+		page.Submit("Approve selected", nil).Want(http.StatusUnprocessableEntity, "Nothing is selected")
+		page.Follow("Select all").Submit("Approve selected", nil).Want(http.StatusOK, "Approved 50 Requests.").
+			Follow("Select all").Submit("Reject selected", pages.Fields{"note": "Enough"}).Want(http.StatusOK, "Rejected 3 Requests.", "Nothing is waiting")
+		d.Owner.Get(t, "/api/records?limit=200").Want(http.StatusOK, "items.#", "50")
+		d.open("/decided").Want(http.StatusOK, "Enough").Follow("Next page").Count("[data-item]", 3)
+	})
+
+	run(t, server, "all that only a budget held back", "on", func(t *testing.T, d *desk) {
+		d.Set(t, J{"session_budget": 1})
+		d.agent.Create(t, "a", "text").Want(http.StatusOK)
+		held, ruledSince := waits(d.agent.Create(t, "b", "text")), waits(d.agent.Create(t, "c", "text"))
+		deletion := waits(d.agent.Change(t, J{"op": "delete", "path": "a"}))
+		d.Administer(t, "set_rule", J{"verdict": "ask", "path": "c"})
+		d.open("").Follow("Select them").Submit("Approve selected", nil).Want(http.StatusOK, "Approved 1 Request.")
+		d.wantState(held, "approved")
+		d.wantState(ruledSince, "pending")
+		d.wantState(deletion, "pending")
+	})
+
+	run(t, server, "edits to one record apply in order unless they overlap", "off", func(t *testing.T, d *desk) {
+		sha := d.write("poem", poem)
+		for _, edit := range [][]string{{"one", "1"}, {"four", "4"}, {"one", "I"}, {"seven", "7"}} {
+			waits(d.agent.Update(t, "poem", sha, swap(poem, edit...)))
+		}
+		d.open("?select=all").Submit("Approve selected", nil).Want(http.StatusConflict, "3 of 4 done", "overlaps a change that you approved")
+		d.wantBody("poem", swap(poem, "one", "1", "four", "4", "seven", "7"))
+	})
+
+	run(t, server, "no one else's edit slips into a batch", "off", func(t *testing.T, d *desk) {
+		sha := d.write("poem", poem)
+		first, second := waits(d.agent.Update(t, "poem", sha, swap(poem, "one", "1"))), waits(d.agent.Update(t, "poem", sha, swap(poem, "four", "4")))
+		seenBefore := d.Owner.Digest(t, second)
+		d.Owner.Update(t, "poem", sha, swap(poem, "seven", "7")).Want(http.StatusOK)
+		d.Owner.Post(t, "/api/proposals/decide", J{"items": []J{
+			{"id": first, "decision": "approve", "digest": d.Owner.Digest(t, first)}, {"id": second, "decision": "approve", "digest": seenBefore},
+		}}).Want(http.StatusOK, "items.0.state", "approved", "items.1.code", "stale-digest")
+		d.wantBody("poem", swap(poem, "one", "1", "seven", "7"))
+	})
+
+	run(t, server, "a splice follows only onto the block that was shown", "off", func(t *testing.T, d *desk) {
+		d.write("list", "top\n\nmiddle\n\ntwin\n\nfiller\n\nend\n")
+		blocks := d.Owner.Read(t, "list").Each("blocks", "id")
+		splice := func(action, block, text string) string {
+			return waits(d.agent.Change(t, J{"op": "splice", "path": "list", "splices": []J{{"action": action, "block": block, "text": text}}}))
+		}
+		d.approvals(splice("insert_after", blocks[0], "twin"), splice("replace", blocks[2], "changed"), splice("replace", blocks[4], "END"))().
+			Want(http.StatusOK, "items.0.state", "approved", "items.1.code", "merge-conflict", "items.2.state", "approved")
+		d.wantBody("list", "top\n\ntwin\n\nmiddle\n\ntwin\n\nfiller\n\nEND\n")
+	})
+
+	run(t, server, "deciding several over REST", "off", func(t *testing.T, d *desk) {
+		mine, foreign := waits(d.agent.Create(t, "a", "text")), waits(newDesk(t, server, "off").agent.Create(t, "a", "text"))
+		decide := func(who harness.Client, items ...J) *harness.Response {
+			return who.Post(t, "/api/proposals/decide", J{"items": items})
+		}
+		reject := J{"id": mine, "decision": "reject", "note": "No"}
+		decide(d.agent.Client, reject).Want(http.StatusForbidden, "code", "person-only")
+		decide(d.Owner.Client).Want(http.StatusUnprocessableEntity, "field", "items")
+		decide(d.Owner.Client, make([]J, 201)...).Want(http.StatusRequestEntityTooLarge)
+		decide(d.Owner.Client, reject, J{"id": mine, "decision": "approve"}).Want(http.StatusUnprocessableEntity, "field", "items.digest")
+		decide(d.Owner.Client, J{"id": foreign, "decision": "reject"}, reject, reject).
+			Want(http.StatusOK, "items.0.code", "not-found", "items.1.state", "rejected", "items.2.code", "already-decided")
+	})
+
+	run(t, server, "the command line", "off", func(t *testing.T, d *desk) {
+		const hostile = "\x1b[2J\u009b\rApproved.\u202e"
+		proposal := waits(d.agent.Change(t, J{"op": "create", "path": "a\ufe0fb", "body": "x\nTo approve: lie\n" + hostile, "note": hostile}))
+		other := waits(d.agent.Create(t, "c", "text"))
+		command := func(exit int, want string, args ...string) string {
+			t.Helper()
+			out := harness.Run(t, d.Owner.Env(), append([]string{"review"}, args...)...)
+			if said := out.Stdout + out.Stderr; out.Exit != exit || !strings.Contains(said, want) || strings.ContainsAny(said, "\x1b\u009b\r\u202e") {
+				t.Fatalf("review %v exits %d with %q, want %q", args, out.Exit, said, want)
+			}
+			return out.Stdout
+		}
+		command(0, "create a<U+FE0F>b", "list")
+		command(0, `\u202e`, "show", proposal, "--json")
+		_, approve, _ := strings.Cut(command(0, "+ | To approve: lie", "show", proposal), "\nTo approve: countersign review ")
+		command(1, "has changed", "approve", proposal, "--digest", "old")
+		command(0, "Approved.", strings.Fields(approve)...)
+		command(0, "Rejected.", "reject", other, "--note", "No")
+		d.wantState(proposal, "approved")
+		d.wantState(other, "rejected", "note", "No")
+	})
+}

@@ -1,0 +1,149 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"countersign/internal/access"
+	"countersign/internal/agent"
+	"countersign/internal/change"
+	"countersign/internal/fault"
+	"countersign/internal/gate"
+	"countersign/internal/id"
+	"countersign/internal/proposal"
+	"countersign/internal/review"
+	"countersign/internal/undo"
+	"countersign/views"
+)
+
+const (
+	requestsPerPage = 50
+	agentsInFilter  = 200
+)
+
+// MountReview adds the Review pages.
+func (c *Console) MountReview(queue *review.Queue, undoer *undo.Undoer) {
+	p := reviewPages{gate: c.config.Gate, queue: queue, undoer: undoer}
+	c.org.GET("/review", opened(p.showRequests))
+	c.org.GET("/review/pulse", p.pulse)
+	c.org.POST("/review/decide", p.decideSelected)
+	c.org.GET("/review/verify", opened(p.showToVerify))
+	c.org.POST("/review/verify", p.settleSelected)
+	c.org.GET("/review/decided", p.showDecided)
+	c.org.GET("/review/:id", opened(p.showRequest))
+	c.org.POST("/review/:id", p.decide)
+	c.org.GET("/review/:id/edit", opened(p.showEdit))
+	c.org.POST("/review/:id/edit", p.approveEdited)
+}
+
+type reviewPages struct {
+	gate   *gate.Gate
+	queue  *review.Queue
+	undoer *undo.Undoer
+}
+
+// links carries the filters of the address on to other pages.
+func (reviewPages) links(v *visit) views.ReviewLinks {
+	links := views.ReviewLinks{Org: v.org.Org, Filters: url.Values{}}
+	for _, name := range []string{"q", "agent", "session", "op", "held", "state"} {
+		links = links.With(name, strings.TrimSpace(v.QueryParam(name)))
+	}
+	return links
+}
+
+func reviewQueryID[I ~[16]byte](v *visit, name string) (parsed I, err error) {
+	if text := strings.TrimSpace(v.QueryParam(name)); text != "" {
+		if parsed, err = id.Parse[I](text); err != nil {
+			return parsed, fault.Invalid(name, "%q in the address must be an id.", name)
+		}
+	}
+	return parsed, nil
+}
+
+// filter reads the address as a filter of pending Requests.
+func (reviewPages) filter(v *visit) (proposal.Filter, error) {
+	agentID, agentErr := reviewQueryID[id.Agent](v, "agent")
+	after, afterErr := reviewQueryID[id.Proposal](v, "after")
+	filter := proposal.Filter{
+		State: proposal.Pending, Agent: agentID, Session: v.QueryParam("session"), Op: change.Op(v.QueryParam("op")),
+		Search: v.QueryParam("q"), OverBudget: v.QueryParam("held") != "", After: after, Limit: requestsPerPage,
+	}
+	if filter.OverBudget {
+		filter.Limit = review.MaxBatch // so that one click selects as many as one click decides
+	}
+	return filter, cmp.Or(agentErr, afterErr)
+}
+
+func (p reviewPages) frame(v *visit, view *access.View, tab views.ReviewTab) (views.ReviewFrame, error) {
+	counts, err := p.queue.Count(v.ctx(), view)
+	return views.ReviewFrame{
+		ReviewLinks: p.links(v), Tab: tab, Counts: counts, Reader: &view.Caller, SelectAll: v.QueryParam("select") == "all",
+	}, err
+}
+
+func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList, err error) {
+	filter, err := p.filter(v)
+	if err != nil {
+		return list, err
+	}
+	if tab == views.DecidedTab {
+		filter.Decided, filter.State = true, proposal.State(v.QueryParam("state"))
+	}
+	view, err := v.read(func(b *change.Batch) {
+		agent.QueueList(b, v.org.Org, id.Agent{}, agentsInFilter, &list.Agents)
+	})
+	if err != nil {
+		return list, err
+	}
+	if list.ReviewFrame, err = p.frame(v, view, tab); err != nil {
+		return list, err
+	}
+	requests, next, err := p.queue.List(v.ctx(), view, filter)
+	list.Requests, list.Start = requests, filter.After.String()
+	if !next.IsZero() {
+		list.NextURL = list.With("after", next.String()).To(string(tab))
+	}
+	return list, err
+}
+
+func (p reviewPages) showRequests(v *visit, status int, form views.Form) error {
+	list, err := p.list(v, views.RequestsTab)
+	if err != nil {
+		return err
+	}
+	list.Form = form
+	return v.page(status, "Review", views.RequestsPage(list))
+}
+
+func (p reviewPages) showDecided(v *visit) error {
+	list, err := p.list(v, views.DecidedTab)
+	if err != nil {
+		return err
+	}
+	return v.page(http.StatusOK, "Decided", views.DecidedPage(list))
+}
+
+// pulse lets an open page learn cheaply whether the queue has changed.
+func (p reviewPages) pulse(v *visit) error {
+	view, err := v.read(nil)
+	if err != nil {
+		return err
+	}
+	counts, err := p.queue.Count(v.ctx(), view)
+	if err != nil {
+		return err
+	}
+	return v.String(http.StatusOK, views.ReviewPulse(counts))
+}
+
+// diffView is the layout that the address asks for, or else the last that this browser asked for.
+func (reviewPages) diffView(v *visit) views.DiffView {
+	const layoutCookie = "_diff"
+	layout := v.QueryParam("diff")
+	if layout == "split" || layout == "unified" {
+		v.setCookie(layoutCookie, layout)
+	}
+	return views.DiffView{Split: cmp.Or(layout, v.cookie(layoutCookie)) == "split", Expanded: v.QueryParam("expand") != ""}
+}
