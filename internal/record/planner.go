@@ -155,7 +155,7 @@ func (p *planner) shape(act policy.Act, supersedes bool) policy.Shape {
 	base := p.baseState()
 	if base == policy.BaseStale || p.head != nil && p.head.Deleted && act <= policy.ActSplice {
 		p.out.Stale = fault.Conflict(CodeStale, "%s has changed since the version that expected_sha names, so nothing was changed.", p.change.Path).On("expected_sha")
-		p.warnings = append(p.warnings, "The record has changed since the agent read it.")
+		p.warnings = slices.Insert(p.warnings, 0, "The record has changed since the agent read it.")
 	}
 	return policy.ShapeOf(policy.Edit{Act: act, Base: base, Live: p.head.Live(), Supersedes: supersedes})
 }
