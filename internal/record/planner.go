@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
+	"slices"
 	"strconv"
 
 	"countersign/internal/change"
