@@ -28,6 +28,18 @@ type Account struct {
 	ID    id.Account
 	Email string
 	Name  string
+	// EmailConfirmed is false if nobody has vouched for the email: not the operator, a mailed link or the provider.
+	EmailConfirmed bool
+	// HasPassword is false for someone who signs in only through the provider.
+	HasPassword bool
+	// Generation changes when the account's sessions are to end. A session holds only under the one that it began with.
+	Generation int
+}
+
+const accountColumns = `a.id, a.email, a.name, a.email_confirmed, a.password_hash <> '', a.generation`
+
+func (a *Account) places() []any {
+	return []any{&a.ID, &a.Email, &a.Name, &a.EmailConfirmed, &a.HasPassword, &a.Generation}
 }
 
 // Details is what a person types to get an account. The name defaults to the email's first part.
@@ -46,6 +58,10 @@ type Membership struct {
 
 // Store keeps accounts.
 type Store struct {
+	// Provider and Mail are nil unless the operator has set them up. Both are set before the first request.
+	Provider *Provider
+	Mail     *Mail
+
 	pool   *pgxpool.Pool
 	hasher hasher
 }
@@ -69,13 +85,13 @@ func ParseEmail(email string) (string, error) {
 	return email, nil
 }
 
-// Create makes an account. Its error joins one fault for each field that is wrong.
+// Create makes an account whose email the operator vouches for. Its error joins one fault for each field that is wrong.
 func (s *Store) Create(ctx context.Context, details Details) (Account, error) {
-	account, hash, err := s.prepare(ctx, details)
+	newcomer, err := s.prepare(ctx, details, true)
 	if err != nil {
 		return Account{}, err
 	}
-	return account, pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return insert(ctx, tx, account, hash) })
+	return newcomer.Account, s.send(ctx, newcomer.Queue)
 }
 
 // Ensure creates the account if its email is new, and otherwise checks its password.
@@ -85,11 +101,11 @@ func (s *Store) Ensure(ctx context.Context, details Details) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	_, hash, err := s.byEmail(ctx, email)
+	holder, err := s.Holder(ctx, email)
 	if err != nil {
 		return Account{}, err
 	}
-	if hash == "" {
+	if holder.ID.IsZero() {
 		if account, err := s.Create(ctx, details); !fault.Has(err, CodeEmailTaken) {
 			return account, err
 		}
@@ -103,11 +119,11 @@ func (s *Store) Ensure(ctx context.Context, details Details) (Account, error) {
 
 // Get returns an account with its memberships, in order of the orgs' names.
 func (s *Store) Get(ctx context.Context, accountID id.Account) (Account, []Membership, error) {
-	account := Account{ID: accountID}
+	var account Account
 	var memberships []Membership
 	var batch pgx.Batch
-	batch.Queue(`SELECT email, name FROM accounts WHERE id = $1`, accountID).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&account.Email, &account.Name) })
+	batch.Queue(`SELECT `+accountColumns+` FROM accounts a WHERE id = $1`, accountID).
+		QueryRow(func(row pgx.Row) error { return row.Scan(account.places()...) })
 	batch.Queue(`SELECT o.id, o.name, m.role FROM members m JOIN orgs o ON o.id = m.org_id
 		WHERE m.account_id = $1 ORDER BY lower(o.name), o.id`, accountID).
 		Query(func(rows pgx.Rows) (err error) {
@@ -123,37 +139,31 @@ func (s *Store) Get(ctx context.Context, accountID id.Account) (Account, []Membe
 	return account, memberships, nil
 }
 
-// prepare checks the details and hashes the password.
-func (s *Store) prepare(ctx context.Context, details Details) (Account, string, error) {
-	email, emailErr := ParseEmail(details.Email)
-	var nameErr error
-	name, _, _ := strings.Cut(email, "@")
-	if strings.TrimSpace(details.Name) != "" {
-		name, nameErr = change.ParseName("name", details.Name)
-	}
-	if err := errors.Join(nameErr, emailErr, checkPassword(details.Password)); err != nil {
-		return Account{}, "", err
-	}
-	hash, err := s.hasher.hash(ctx, details.Password)
-	return Account{ID: id.New[id.Account](), Email: email, Name: name}, hash, err
+// Holder returns the account that has an email in its stored form, or the zero Account.
+func (s *Store) Holder(ctx context.Context, email string) (Account, error) {
+	account, _, err := s.byEmail(ctx, email)
+	return account, err
 }
 
-func insert(ctx context.Context, tx pgx.Tx, account Account, hash string) error {
-	tag, err := tx.Exec(ctx, `INSERT INTO accounts (id, email, name, password_hash) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (email) DO NOTHING`, account.ID, account.Email, account.Name, hash)
-	if err != nil {
-		return fmt.Errorf("create account: %w", err)
+// one returns the account that a statement gives as accountColumns, or the zero Account.
+func (s *Store) one(ctx context.Context, sql string, args ...any) (account Account, err error) {
+	if err := s.pool.QueryRow(ctx, sql, args...).Scan(account.places()...); err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return Account{}, fmt.Errorf("account: %w", err)
 	}
-	if tag.RowsAffected() == 0 {
-		return fault.Conflict(CodeEmailTaken, "%s already has an account. Sign in instead.", account.Email).On("email")
-	}
-	return nil
+	return account, nil
+}
+
+// send sends statements as one transaction.
+func (s *Store) send(ctx context.Context, queue func(b *pgx.Batch)) error {
+	var batch pgx.Batch
+	queue(&batch)
+	return s.pool.SendBatch(ctx, &batch).Close()
 }
 
 // byEmail returns an empty hash if there is no such account.
 func (s *Store) byEmail(ctx context.Context, email string) (account Account, hash string, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT id, email, name, password_hash FROM accounts WHERE email = $1`, email).
-		Scan(&account.ID, &account.Email, &account.Name, &hash)
+	err = s.pool.QueryRow(ctx, `SELECT `+accountColumns+`, password_hash FROM accounts a WHERE email = $1`, email).
+		Scan(append(account.places(), &hash)...)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
 		return Account{}, "", fmt.Errorf("find account: %w", err)
 	}

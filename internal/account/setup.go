@@ -43,21 +43,21 @@ func (s *Store) SetUp(ctx context.Context, token string, details Details) (Accou
 	if err := s.CheckSetupToken(ctx, token); err != nil {
 		return Account{}, err
 	}
-	account, hash, err := s.prepare(ctx, details)
+	newcomer, err := s.prepare(ctx, details, true)
 	if err != nil {
 		return Account{}, err
 	}
-	return account, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+	return newcomer.Account, pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `LOCK accounts IN SHARE ROW EXCLUSIVE MODE`); err != nil {
 			return fmt.Errorf("lock accounts: %w", err)
 		}
 		if err := judgeSetup(tx.QueryRow(ctx, setupState, digest(strings.TrimSpace(token)))); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `DELETE FROM setup_tokens`); err != nil {
-			return fmt.Errorf("use up setup tokens: %w", err)
-		}
-		return insert(ctx, tx, account, hash)
+		var batch pgx.Batch
+		batch.Queue(`DELETE FROM setup_tokens`)
+		newcomer.Queue(&batch)
+		return tx.SendBatch(ctx, &batch).Close()
 	})
 }
 

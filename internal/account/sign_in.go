@@ -109,11 +109,11 @@ func (s *Store) verify(ctx context.Context, email, password string) (Account, er
 
 // buckets puts the email's own last, so that a source which has been stopped adds nothing to it.
 func (s *Store) buckets(ctx context.Context, email string, attempt Attempt) ([]bucket, error) {
+	if err := s.sweepAttempts(ctx); err != nil {
+		return nil, err
+	}
 	var known bool
-	err := s.pool.QueryRow(ctx, `
-		WITH expired AS (DELETE FROM sign_in_attempts WHERE bucket IN
-			(SELECT bucket FROM sign_in_attempts WHERE expires_at < now() FOR UPDATE SKIP LOCKED))
-		SELECT EXISTS (SELECT FROM known_browsers b JOIN accounts a ON a.id = b.account_id
+	err := s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM known_browsers b JOIN accounts a ON a.id = b.account_id
 			WHERE b.hash = $1 AND a.email = $2 AND b.expires_at > now())`, digest(attempt.Browser), email).Scan(&known)
 	if err != nil {
 		return nil, fmt.Errorf("find browser: %w", err)
@@ -121,15 +121,28 @@ func (s *Store) buckets(ctx context.Context, email string, attempt Attempt) ([]b
 	if known {
 		return []bucket{{digest("browser", attempt.Browser), perBrowser}}, nil
 	}
-	source := attempt.Source.Unmap()
-	if source.Is6() { // one subscriber has a whole /64
-		source = netip.PrefixFrom(source, 64).Masked().Addr()
-	}
+	source := network(attempt.Source)
 	return []bucket{
-		{digest("source", source.String()), perSource},
-		{digest("email and source", email, source.String()), perEmailAndSource},
+		{digest("source", source), perSource},
+		{digest("email and source", email, source), perEmailAndSource},
 		{digest("email", email), perEmail},
 	}, nil
+}
+
+// network names where an attempt comes from. One subscriber has a whole IPv6 /64.
+func network(source netip.Addr) string {
+	if source = source.Unmap(); source.Is6() {
+		source = netip.PrefixFrom(source, 64).Masked().Addr()
+	}
+	return source.String()
+}
+
+// sweepAttempts ends the windows that are over.
+func (s *Store) sweepAttempts(ctx context.Context) error {
+	return s.send(ctx, func(b *pgx.Batch) {
+		b.Queue(`DELETE FROM sign_in_attempts WHERE bucket IN
+			(SELECT bucket FROM sign_in_attempts WHERE expires_at < now() FOR UPDATE SKIP LOCKED)`)
+	})
 }
 
 func (s *Store) count(ctx context.Context, b bucket) error {
@@ -143,7 +156,7 @@ func (s *Store) count(ctx context.Context, b bucket) error {
 	}
 	if attempts > b.limit {
 		return fault.New(http.StatusTooManyRequests, fault.CodeRateLimited,
-			"There have been too many attempts to sign in. Try again in %.0f min.", max(math.Ceil(left.Minutes()), 1))
+			"There have been too many attempts. Try again in %.0f min.", max(math.Ceil(left.Minutes()), 1))
 	}
 	return nil
 }

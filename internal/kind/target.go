@@ -111,11 +111,11 @@ func preview(before, after *Kind) change.Preview {
 	says := "This adds a kind of record."
 	if before == nil {
 		rows.Add(structural, yesNo(after.Structural))
-		rows.Add("Fields", after.fieldsInWords())
+		rows.Add("Fields", after.FieldsInWords())
 	} else {
 		says, old = "This alters a kind of record. Records that exist stay as they are, and must fit when they next change.", before.Schema
 		rows.Compare(structural, yesNo(before.Structural), yesNo(after.Structural))
-		rows.Compare("Fields", before.fieldsInWords(), after.fieldsInWords())
+		rows.Compare("Fields", before.FieldsInWords(), after.FieldsInWords())
 		if before.Structural && !after.Structural {
 			shown.Warnings = []string{"Agents may then change records of this kind without review."}
 		}
@@ -135,8 +135,8 @@ func yesNo(yes bool) string {
 	return "No"
 }
 
-// fieldsInWords lists the top-level fields, as in "title (string), total (number, required)".
-func (k *Kind) fieldsInWords() string {
+// FieldsInWords lists the top-level fields, as in "title (string), total (number, required)".
+func (k *Kind) FieldsInWords() string {
 	var root jsonschema.Schema
 	if k.Schema == nil {
 		return "Any"

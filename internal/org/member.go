@@ -2,6 +2,7 @@ package org
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -22,6 +23,14 @@ const CodeLastOwner fault.Code = "last-owner"
 // QueueMember reads one member, or nil.
 func QueueMember(b *pgx.Batch, org id.Org, account id.Account, into **Member) {
 	change.QueueOne(b, into, memberPlaces, memberQuery+` AND m.account_id = $2`, org, account)
+}
+
+// Invitable lists the roles that a member with this role may invite people to, least first.
+func Invitable(inviter change.Role) []change.Role {
+	if !inviter.AtLeast(change.Admin) {
+		return []change.Role{}
+	}
+	return slices.Clone(change.Roles[:change.Roles.Rank(inviter)+1])
 }
 
 // MemberPatch is the payload of set_member: a new role, or removal.
@@ -99,6 +108,8 @@ func (j *memberJob) write(b *pgx.Batch, _ *change.Stamp) []change.Event {
 		b.Queue(`DELETE FROM members WHERE org_id = $1 AND account_id = $2`, j.org, account)
 	} else {
 		b.Queue(`UPDATE members SET role = $3 WHERE org_id = $1 AND account_id = $2`, j.org, account, j.patch.Role)
+		// Ended for good, so that getting the role back revives nothing.
+		b.Queue(`DELETE FROM invitations WHERE org_id = $1 AND inviter_id = $2 AND role <> ALL ($3)`, j.org, account, Invitable(j.patch.Role))
 	}
 	return change.Detail(change.Diff[change.Role]{Before: j.member.Role, After: j.patch.Role})
 }

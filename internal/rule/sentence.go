@@ -44,6 +44,12 @@ var effectPhrases = map[string]string{
 	"gate":           "do anything that needs a person's yes",
 }
 
+// OpPhrase completes "Agents may …" for an op that a rule can name.
+func OpPhrase(op change.Op) string { return opPhrases[op] }
+
+// EffectPhrase completes "Agents may …" for an effect.
+func EffectPhrase(effect string) string { return effectPhrases[effect] }
+
 // Sentence says in plain words what the rule does. The name is that of its agent, if it has one.
 func (r *Rule) Sentence(agentName string) string {
 	who := "Agents"

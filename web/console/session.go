@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/alexedwards/scs/v2"
 
 	"countersign/internal/account"
+	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
 )
@@ -16,14 +18,17 @@ const sessionLifetime = 14 * 24 * time.Hour
 
 // The keys of a session's values.
 const (
-	accountKey = "account"
-	flashKey   = "flash"
+	accountKey    = "account"
+	generationKey = "generation"
+	identityKey   = "identity"
+	flashKey      = "flash"
 )
 
 // The cookies besides the session's.
 const (
 	browserCookie = "_browser"
 	lastOrgCookie = "_org"
+	tripCookie    = "_trip"
 )
 
 func newSessions(store scs.Store, https bool) *scs.SessionManager {
@@ -50,8 +55,12 @@ func (v *visit) loadSession() error {
 	if accountID.IsZero() {
 		return nil
 	}
-	if v.account, v.orgs, err = v.console.config.Accounts.Get(ctx, accountID); fault.Has(err, fault.CodeNotFound) {
+	person, orgs, err := v.console.config.Accounts.Get(ctx, accountID)
+	if fault.Has(err, fault.CodeNotFound) {
 		return nil
+	}
+	if err == nil && person.Generation == v.console.sessions.GetInt(ctx, generationKey) {
+		v.account, v.orgs = person, orgs
 	}
 	return err
 }
@@ -76,7 +85,32 @@ func (v *visit) startSession(person account.Account) error {
 		return fmt.Errorf("end earlier session: %w", err)
 	}
 	v.console.sessions.Put(v.ctx(), accountKey, person.ID.String())
+	v.console.sessions.Put(v.ctx(), generationKey, person.Generation)
 	return v.saveSession()
+}
+
+// enter signs the person in and leads on to a page.
+func (v *visit) enter(person account.Account, path string) error {
+	if err := v.startSession(person); err != nil {
+		return err
+	}
+	return v.redirect(path)
+}
+
+// signInOnce is once for a form that yields an account to sign in, so that a repeat gets a session too.
+func (v *visit) signInOnce(act func(ctx context.Context) (account.Account, error)) error {
+	result, err := v.once(func(ctx context.Context) (string, error) {
+		person, err := act(ctx)
+		return string(change.Encode(person)), err
+	})
+	if err != nil {
+		return err
+	}
+	var person account.Account
+	if err := change.Decode([]byte(result), &person); err != nil {
+		return err
+	}
+	return v.startSession(person)
 }
 
 func (v *visit) endSession() error {
@@ -97,9 +131,14 @@ func (v *visit) cookie(suffix string) string {
 }
 
 func (v *visit) setCookie(suffix, value string) {
+	v.setCookieFor(account.BrowserLifetime, suffix, value)
+}
+
+// setCookieFor removes the cookie if the lifetime is negative.
+func (v *visit) setCookieFor(lifetime time.Duration, suffix, value string) {
 	session := v.console.sessions.Cookie
 	v.SetCookie(&http.Cookie{
-		Name: session.Name + suffix, Value: value, Path: "/", MaxAge: int(account.BrowserLifetime.Seconds()),
+		Name: session.Name + suffix, Value: value, Path: "/", MaxAge: int(lifetime.Seconds()),
 		Secure: session.Secure, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 	})
 }

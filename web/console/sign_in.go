@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 
@@ -40,30 +41,33 @@ func showSignIn(v *visit) error {
 }
 
 func signInPage(v *visit, status int, form views.Form) error {
-	return v.bare(status, "Sign in", views.SignIn(form))
+	return v.bare(status, "Sign in", views.SignIn(form, v.console.config.Accounts.Provider.Name()))
 }
 
 func signIn(v *visit) error {
 	form := v.form()
-	// X-Forwarded-For counts only as far as proxies on a private network vouch for it.
-	source, _ := netip.ParseAddr(echo.ExtractIPFromXFFHeader()(v.Request()))
-	person, err := v.console.config.Accounts.SignIn(v.ctx(), account.Attempt{
-		Email: form.Get("email"), Password: form.Get("password"), Source: source, Browser: v.cookie(browserCookie),
-	})
+	person, err := v.console.config.Accounts.SignIn(v.ctx(), signInAttempt(v, form.Get("email"), form.Get("password")))
 	if err != nil {
 		return v.invalid(form, err, signInPage)
 	}
-	if err := v.startSession(person); err != nil {
-		return err
-	}
-	return v.redirect(v.FormValue("next"))
+	return v.enter(person, v.FormValue("next"))
+}
+
+func signInAttempt(v *visit, email, password string) account.Attempt {
+	return account.Attempt{Email: email, Password: password, Source: visitorAddress(v), Browser: v.cookie(browserCookie)}
+}
+
+// visitorAddress believes X-Forwarded-For only as far as proxies on a private network vouch for it.
+func visitorAddress(v *visit) netip.Addr {
+	source, _ := netip.ParseAddr(echo.ExtractIPFromXFFHeader()(v.Request())) // all that cannot be read count as one
+	return source
 }
 
 func signOut(v *visit) error {
 	if err := v.endSession(); err != nil {
 		return err
 	}
-	return v.redirect("/login")
+	return v.redirect(cmp.Or(v.form().Get("next"), "/login"))
 }
 
 func showSetup(v *visit) error {
@@ -87,10 +91,7 @@ func setUp(v *visit) error {
 	if err != nil {
 		return setupRefused(v, err)
 	}
-	if err := v.startSession(person); err != nil {
-		return err
-	}
-	return v.redirect("/orgs/new")
+	return v.enter(person, "/orgs/new")
 }
 
 func setupRefused(v *visit, err error) error {

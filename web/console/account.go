@@ -1,0 +1,110 @@
+package console
+
+import (
+	"context"
+	"net/http"
+
+	"countersign/internal/account"
+	"countersign/internal/fault"
+	"countersign/views"
+)
+
+type accountPages struct{ accounts *account.Store }
+
+// MountAccount adds a person's own page, and the pages that reset a forgotten password.
+func (c *Console) MountAccount() {
+	p := accountPages{c.config.Accounts}
+	c.signedIn.GET("/account", opened(p.show))
+	c.signedIn.POST("/account/name", p.rename)
+	c.signedIn.POST("/account/password", p.changePassword)
+	c.signedIn.POST("/account/sessions", p.endSessions)
+	c.signedIn.POST("/account/confirm", p.askConfirmation)
+	c.signedIn.GET("/account/confirm", p.confirm)
+
+	c.public.GET("/forgot-password", opened(p.showForgot))
+	c.public.POST("/forgot-password", p.askReset)
+	c.public.GET("/forgot-password/sent", func(v *visit) error {
+		return v.bare(http.StatusOK, "Check your mail", views.CheckMailPage("If that email has an account here, a link is on its way."))
+	})
+	c.public.GET("/reset-password", func(v *visit) error { return p.showReset(v, http.StatusOK, views.Form{Values: v.QueryParams()}) })
+	c.public.POST("/reset-password", p.reset)
+}
+
+func (p accountPages) show(v *visit, status int, form views.Form) error {
+	fillForm(&form, map[string]string{"name": v.account.Name})
+	return v.page(status, "Account", views.AccountPage(v.account, p.accounts.Mail != nil, form))
+}
+
+func (p accountPages) rename(v *visit) error {
+	form := v.form()
+	if err := p.accounts.Rename(v.ctx(), v.account, form.Get("name")); err != nil {
+		return v.invalid(form, err, p.show)
+	}
+	return v.done("/account", "Your name is saved.")
+}
+
+func (p accountPages) changePassword(v *visit) error {
+	form := v.form()
+	err := v.signInOnce(func(ctx context.Context) (account.Account, error) {
+		return p.accounts.ChangePassword(ctx, v.account, signInAttempt(v, v.account.Email, form.Get("current_password")), form.Get("password"))
+	})
+	if err != nil {
+		return v.invalid(form, err, p.show)
+	}
+	return v.done("/account", "Your password is changed, and you are signed out everywhere else.")
+}
+
+func (p accountPages) endSessions(v *visit) error {
+	if err := v.signInOnce(func(ctx context.Context) (account.Account, error) { return p.accounts.EndSessions(ctx, v.account) }); err != nil {
+		return err
+	}
+	return v.done("/account", "You are signed out everywhere else.")
+}
+
+func (p accountPages) askConfirmation(v *visit) error {
+	if err := p.accounts.MailConfirmLink(v.ctx(), v.account, visitorAddress(v)); err != nil {
+		return v.invalid(views.Form{}, err, p.show)
+	}
+	return v.done("/account", "A link is on its way to "+v.account.Email+". It works for an hour.")
+}
+
+func (p accountPages) confirm(v *visit) error {
+	if err := p.accounts.ConfirmEmail(v.ctx(), v.account.ID, v.QueryParam("token")); err != nil {
+		return v.invalid(views.Form{}, err, p.show)
+	}
+	return v.done("/account", "Your email is confirmed.")
+}
+
+func (p accountPages) showForgot(v *visit, status int, form views.Form) error {
+	return v.bare(status, "Reset your password", views.ForgotPasswordPage(form, p.accounts.Mail != nil))
+}
+
+func (p accountPages) askReset(v *visit) error {
+	form := v.form()
+	if err := p.accounts.AskReset(v.ctx(), form.Get("email"), visitorAddress(v)); err != nil {
+		return v.invalid(form, err, p.showForgot)
+	}
+	return v.redirect("/forgot-password/sent")
+}
+
+func (p accountPages) showReset(v *visit, status int, form views.Form) error {
+	person, err := p.accounts.CheckResetLink(v.ctx(), form.Get("token"))
+	if fault.Has(err, account.CodeDeadLink) {
+		return v.invalid(views.Form{}, err, p.showForgot)
+	}
+	if err != nil {
+		return err
+	}
+	return v.bare(status, "Choose a new password", views.ResetPasswordPage(form, person.Email))
+}
+
+func (p accountPages) reset(v *visit) error {
+	form := v.form()
+	err := v.signInOnce(func(ctx context.Context) (account.Account, error) {
+		return p.accounts.ResetPassword(ctx, form.Get("token"), form.Get("password"))
+	})
+	if err != nil {
+		return v.invalid(form, err, p.showReset)
+	}
+	return v.done("/", "Your password is changed, and you are signed out everywhere else.")
+}
