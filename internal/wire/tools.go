@@ -91,7 +91,7 @@ var Catalogue = []Tool{
 			"set_visibility (visibility), set_kind (kind), delete, purge, merge (to; body and fields if you want to write the result). " +
 			"With a payload: define_kind {name, schema, structural}; set_setting {agent_writes, verification, agent_posting, default_write_mode, " +
 			"default_capability, session_budget, daily_limit, pending_limit}; set_member {account_id, role or remove}; " +
-			"set_agent {agent_id, write_mode, posting, administration, session_budget}; set_folder {path, capability}; " +
+			"set_agent {agent_id, write_mode, posting, administration, session_budget, upstreams}; set_folder {path, capability}; " +
 			"set_rule {verdict, agent_id, op, effect, kind, path, tool, when}.",
 	},
 	{
@@ -109,7 +109,8 @@ var Catalogue = []Tool{
 	},
 	{
 		Name: ToolProposal, HTTP: "GET /api/proposals/{proposal_id}", InputSchema: takes([]string{"proposal_id"}, "wait", "withdraw"),
-		Description: "Checks one of your proposals, waits for its decision, or withdraws it. A rejection comes with the reviewer's note.",
+		Description: "Checks one of your proposals, waits for its decision, or withdraws it. A rejection comes with the reviewer's note. " +
+			"For a call of another system's tool, it also waits for the approved call and returns its result.",
 	},
 }
 

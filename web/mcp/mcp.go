@@ -15,6 +15,7 @@ import (
 	"countersign/internal/access"
 	"countersign/internal/browse"
 	"countersign/internal/change"
+	"countersign/internal/dispatch"
 	"countersign/internal/gate"
 	"countersign/internal/review"
 	"countersign/internal/status"
@@ -37,6 +38,7 @@ type Door struct {
 	Config
 	base    *url.URL
 	handler http.Handler
+	gateway *dispatch.Dispatcher
 }
 
 // New returns the door.
@@ -53,11 +55,11 @@ func New(config Config) (*Door, error) {
 	for _, tool := range wire.Catalogue {
 		server.AddTool(describe(&tool), d.handlerOf(&tool))
 	}
-	server.AddReceivingMiddleware(d.recovering, d.personalising)
-	d.handler = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+	server.AddReceivingMiddleware(d.recovering, d.forwarding, d.personalising)
+	d.handler = keepingRequest(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: change.MaxRequest, PropagateRequestCancellation: true,
 		DisableLocalhostProtection: true, // it refuses every reverse proxy on the same host; ServeHTTP checks Host and Origin instead
-	})
+	}))
 	return d, nil
 }
 
@@ -103,7 +105,11 @@ func (d *Door) personalising(next sdk.MethodHandler) sdk.MethodHandler {
 		case *sdk.DiscoverResult:
 			result.Instructions = wire.Instructions(&current)
 		case *sdk.ListToolsResult:
-			result.Tools = wire.Each(wire.Tools(&current), describe)
+			forwarded, err := d.gateway.Tools(ctx, view)
+			if err != nil {
+				return nil, d.fail(ctx, err)
+			}
+			result.Tools = append(wire.Each(wire.Tools(&current), describe), wire.Each(forwarded, describeForwarded)...)
 		}
 		return result, nil
 	}

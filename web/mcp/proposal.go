@@ -7,6 +7,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"countersign/internal/access"
+	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/review"
@@ -28,7 +29,11 @@ func (d *Door) proposal(ctx context.Context, credential access.Credential, args 
 			return nil, err
 		}
 	}
-	request, err := d.Queue.Wait(ctx, credential, args.ID, time.Duration(min(args.Wait, int(review.MaxWait.Seconds())))*time.Second)
+	deadline := time.Now().Add(time.Duration(min(max(args.Wait, 0), int(review.MaxWait.Seconds()))) * time.Second)
+	request, err := d.Queue.Wait(ctx, credential, args.ID, time.Until(deadline))
+	if err == nil && request.Op == change.OpCall && request.Execution != nil {
+		request.Execution, err = d.gateway.Await(ctx, credential, request.Execution, time.Until(deadline))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -37,5 +42,12 @@ func (d *Door) proposal(ctx context.Context, credential access.Credential, args 
 	if out.Preview = nil; !out.Edited {
 		out.Change = nil
 	}
-	return result(out), nil
+	answer := result(out)
+	if out.Execution != nil && out.Execution.Result != nil {
+		// A model reads the tool's own content, images too, better than the same inside JSON.
+		called := toolResult(request.Execution)
+		out.Execution.Result = nil
+		answer.Content = append(result(out).Content, called.Content...)
+	}
+	return answer, nil
 }

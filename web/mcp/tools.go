@@ -44,11 +44,22 @@ func handle[Args any](d *Door, call func(context.Context, access.Credential, *Ar
 			out, err = call(ctx, exchangeOf(ctx).credential, &args)
 		}
 		if err != nil {
-			out = result(d.fail(ctx, err))
-			out.IsError = true
+			out = d.failure(ctx, err)
 		}
 		return out, nil
 	}
+}
+
+func (d *Door) failure(ctx context.Context, err error) *sdk.CallToolResult {
+	out := result(d.fail(ctx, err))
+	out.IsError = true
+	return out
+}
+
+func answerResult(answer change.Answer) *sdk.CallToolResult {
+	out := result(wire.AnswerOf(answer))
+	out.IsError = answer.Status == policy.Refused
+	return out
 }
 
 // result carries a value as structured content and as text.
@@ -86,8 +97,6 @@ func (d *Door) changing(op change.Op) func(context.Context, access.Credential, *
 		if err != nil {
 			return nil, err
 		}
-		out := result(wire.AnswerOf(answer))
-		out.IsError = answer.Status == policy.Refused
-		return out, nil
+		return answerResult(answer), nil
 	}
 }

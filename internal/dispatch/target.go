@@ -1,0 +1,182 @@
+package dispatch
+
+import (
+	"crypto/sha256"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/jackc/pgx/v5"
+
+	"countersign/internal/change"
+	"countersign/internal/execution"
+	"countersign/internal/fault"
+	"countersign/internal/id"
+	"countersign/internal/policy"
+	"countersign/internal/proposal"
+	"countersign/internal/upstream"
+)
+
+const (
+	proposalLife = 7 * 24 * time.Hour
+	// A queued call that no server has claimed by then is never made.
+	approvedClaim, directClaim = 24 * time.Hour, time.Minute
+	// repeatWindow is how long the same call can be a client's retry. Clients give up, and send again, after about a minute.
+	repeatWindow = 5 * time.Minute
+	// queuedTopic is announced on proposal.Channel when there is a call to claim.
+	queuedTopic = "queued calls"
+)
+
+// CodeNoTool means that no upstream of the org offers a tool of that name, or that it is hidden.
+const CodeNoTool fault.Code = "no-such-tool"
+
+// Target handles call: action is the tool and payload its arguments. An applied call is queued for Run.
+func Target(org id.Org, c *change.Change) (change.Job, error) { return newJob(org, c) }
+
+type job struct {
+	org  id.Org
+	name string
+	args jsontext.Value
+	// inline means that Dispatcher.Call makes the call itself, straight after the commit.
+	inline bool
+
+	callable *upstream.Callable
+	earlier  []execution.Earlier
+	repeats  *execution.Execution // the call that this one is a retry of
+}
+
+// queuedCall is the input of a call's execution.
+type queuedCall struct {
+	Digest string         `json:"digest"`
+	Args   jsontext.Value `json:"args"`
+}
+
+func newJob(org id.Org, c *change.Change) (_ *job, err error) {
+	if err := c.Takes("action", "payload"); err != nil {
+		return nil, err
+	}
+	if c.Action, err = change.ParseName("action", c.Action); err != nil {
+		return nil, err
+	}
+	if c.Payload == nil || c.Payload.Kind() == 'n' {
+		c.Payload = jsontext.Value("{}")
+	}
+	if c.Payload, err = change.ParseObject("payload", c.Payload); err != nil {
+		return nil, err
+	}
+	return &job{org: org, name: c.Action, args: c.Payload}, nil
+}
+
+func (j *job) fingerprint() []byte {
+	sum := sha256.Sum256(slices.Concat(j.org[:], []byte(j.name), j.args))
+	return sum[:]
+}
+
+// Locks names nothing, so the gate locks the change itself: identical calls take turns.
+func (*job) Locks() change.Locks { return change.Locks{} }
+
+func (j *job) Read(b *pgx.Batch) {
+	if upstream.QueueCallable(b, j.org, j.name, &j.callable); j.inline {
+		execution.QueueEarlier(b, j.org, j.fingerprint(), repeatWindow, &j.earlier)
+	}
+}
+
+func (j *job) onlyReads() bool {
+	return !j.callable.Tool.Waits() && j.callable.Tool.Class == upstream.Read
+}
+
+func (j *job) Plan(scene *change.Scene) (change.Plan, error) {
+	touch := change.Touch{Subject: change.Subject{Tool: j.name}, Args: j.args, Needs: change.Viewer, OnlyReads: true}
+	plan := change.Plan{Target: j.name, Summary: "call " + j.name, ExpiresIn: proposalLife, Touches: []change.Touch{touch}}
+	switch {
+	case !scene.IsAgent():
+		plan.Invalid = fault.Forbidden(fault.CodePermission, "Only an agent that was given the upstream calls its tools.")
+		return plan, nil
+	case j.callable == nil:
+		plan.Invalid = fault.New(http.StatusNotFound, CodeNoTool, "There is no tool named %s.", j.name)
+		return plan, nil
+	}
+	tool := &j.callable.Tool
+	touch.Upstream = tool.Upstream
+	if !j.onlyReads() {
+		touch.OnlyReads, touch.Needs, touch.Effects = false, change.Editor, tool.Presumed().Effects()
+	}
+	if tool.Waits() {
+		touch.Effects |= policy.EffectGate
+	}
+	j.repeats = j.retried(scene.Agent.ID)
+	plan.Touches[0], plan.Base = touch, tool.Upstream.String()+tool.Digest()+string(tool.Class)
+	plan.Invalid, plan.Unchanged, plan.Preview, plan.Write = j.checkNames(), j.repeats != nil, j.preview, j.write
+	return plan, nil
+}
+
+// checkNames refuses "path" beside "Path": a rule would read one, and an upstream that ignores case the other.
+func (j *job) checkNames() error {
+	seen := map[string]string{}
+	var definition *upstream.Definition
+	for _, member := range change.Members(j.args) {
+		folded := strings.ToLower(strings.ToUpper(member.Name))
+		if other, clash := seen[folded]; clash {
+			if definition == nil {
+				definition = j.callable.Tool.Offered()
+			}
+			if !definition.Declares(other) || !definition.Declares(member.Name) {
+				return fault.Invalid("payload", "The arguments %.100q and %.100q differ only in case. Send one of them.", other, member.Name)
+			}
+		}
+		seen[folded] = member.Name
+	}
+	return nil
+}
+
+// retried finds the execution that this call would repeat. MCP gives a retry no mark, so it is told by what came before.
+func (j *job) retried(agent id.Agent) *execution.Execution {
+	i := slices.IndexFunc(j.earlier, func(e execution.Earlier) bool { return e.Agent == agent && e.Upstream == j.callable.Upstream.ID })
+	if i < 0 || j.onlyReads() {
+		return nil
+	}
+	e := &j.earlier[i]
+	final := j.callable.Tool.Class == upstream.Final && e.State == execution.Succeeded && !e.Followed
+	if e.Open() || e.Proposal.IsZero() && (e.Unheard || e.State == execution.Unknown || final) {
+		return &e.Execution
+	}
+	return nil
+}
+
+func (j *job) write(b *pgx.Batch, stamp *change.Stamp) []change.Event {
+	call := execution.New{Op: change.OpCall, Target: j.name, Upstream: j.callable.Upstream.ID, Fingerprint: j.fingerprint()}
+	switch {
+	case j.inline && j.onlyReads():
+	case j.inline:
+		call.Started, call.Within = true, lease
+		execution.QueueInsert(b, stamp, call)
+	default:
+		call.Input, call.Within = change.Encode(queuedCall{Digest: j.callable.Tool.Digest(), Args: j.args}), approvedClaim
+		if stamp.Direct() {
+			call.Within = directClaim
+		}
+		execution.QueueInsert(b, stamp, call)
+		b.Queue(`SELECT pg_notify($1, $2)`, proposal.Channel, queuedTopic)
+	}
+	return nil
+}
+
+func (j *job) preview() change.Preview {
+	tool, name := &j.callable.Tool, j.callable.Upstream.Name
+	preview := change.Preview{Sections: []change.Section{{
+		Title: j.name, Rows: change.CompareObjects(nil, j.args),
+		Says: "On approval, Countersign makes exactly this call to the upstream " + name + ", once. There is no Undo.",
+	}}}
+	if len(preview.Sections[0].Rows) == 0 {
+		preview.Sections[0].Says += " It has no arguments."
+	}
+	switch {
+	case tool.Waits():
+		preview.Warnings = []string{"This tool is new or has changed, and nobody has confirmed it. Every call of it waits until an owner or admin does, in Settings under Upstreams."}
+	case tool.Class == upstream.Destructive:
+		preview.Warnings = []string{"This tool is classed as destructive: it can delete or overwrite things in " + name + "."}
+	}
+	return preview
+}
