@@ -194,7 +194,7 @@ func ConsentPage(c Consent, f Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Checkbox(f, Field{Name: "untrusted", Label: "Mark it untrusted", Hint: "For an outside connector, or one that reads mail or the web. Every change waits in Review."}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Checkbox(f, untrustedField).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -5,12 +5,9 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,6 +26,7 @@ func TestClients(t *testing.T) {
 	each(t, harness.Start(t), map[string]func(*testing.T, *harness.Server){
 		"discovery":                      discovery,
 		"registration":                   registration,
+		"registration has a rate":        registrationHasARate,
 		"a client with a secret":         clientWithSecret,
 		"an allowed client is kept":      allowedClientIsKept,
 		"a private document is not read": privateDocument,
@@ -86,6 +84,17 @@ func registration(t *testing.T, server *harness.Server) {
 	} {
 		anyone.Post(t, "/oauth/register", body).Want(400, "error", "invalid_client_metadata").Has(cause)
 	}
+}
+
+func registrationHasARate(t *testing.T, server *harness.Server) {
+	register := func(address string) *harness.Response {
+		return harness.Client{URL: server.URL}.With("X-Forwarded-For", address).Post(t, "/oauth/register", J{"redirect_uris": []string{oauthtest.Callback}})
+	}
+	for range 60 {
+		register("2001:db8::1").Want(201)
+	}
+	register("2001:db8::2").Want(429, "error", "too_many_requests")
+	register("192.0.2.1").Want(201)
 }
 
 func clientWithSecret(t *testing.T, server *harness.Server) {
@@ -176,10 +185,8 @@ func TestAURLAsClientID(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("on macOS the server does not take its roots from SSL_CERT_FILE")
 	}
-	site, first, roots := newPublisher(t), harness.Start(t), filepath.Join(t.TempDir(), "roots.pem")
-	if err := os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw}), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	site, first := newPublisher(t), harness.Start(t)
+	roots := oauthtest.Roots(t, site.Server)
 	server := harness.Launch(t, harness.Command(t, append(first.Env(), "SSL_CERT_FILE="+roots), "serve", "--listen", "127.0.0.1:0", "--allow-private", "127.0.0.0/8"))
 	server.DB = first.DB
 	s := newScene(t, server, "on")
