@@ -26,8 +26,8 @@ const (
 	turnRecords, turnTime = 1000, 100 * time.Millisecond
 
 	idleRest, longestRest = time.Second, time.Minute
-	// With heavyWrites in a second, the indexer rests heavyRest times as long as it has worked.
-	heavyWrites, heavyRest = 50, 50
+	// With heavyWrites from the last heavyWindow still to do, the indexer rests heavyRest times as long as it has worked.
+	heavyWrites, heavyWindow, heavyRest = 200, 15 * time.Second, 50
 
 	reindexChunk = 2000
 )
@@ -104,7 +104,7 @@ func (send sender) indexEveryOrg(ctx context.Context) (rest time.Duration, faile
 		}
 		behind = behind || len(backlog) > batchRecords
 		for _, waiting := range backlog {
-			if waiting.Age < time.Second {
+			if waiting.Age < heavyWindow {
 				writes++
 			}
 		}

@@ -21,7 +21,12 @@ type Query []Term
 
 // Parse reads what someone typed.
 func Parse(text string) (query Query) {
-	for word := range Words(text) {
+	covered := 0
+	for word, at := range spans(text) {
+		if at.end <= covered { // the last letter of a run with no spaces, which the pair before it holds
+			continue
+		}
+		covered = at.end
 		last, _ := utf8.DecodeLastRuneInString(word)
 		first, _ := utf8.DecodeRuneInString(word)
 		term := Term{Word: word, Prefix: !unicode.IsDigit(last) && (utf8.RuneCountInString(word) >= shortestPrefix || isUnspaced(first) || unicode.Is(unicode.Hangul, first))}

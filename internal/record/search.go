@@ -33,10 +33,10 @@ func QueueSearch(b *pgx.Batch, org id.Org, f Filter, query fulltext.Query, into 
 					WHERE NOT EXISTS (SELECT FROM search_words p WHERE p.record_id = s.record_id AND p.words @@ term::tsquery))
 			) every_way GROUP BY record_id, version)`
 	where.AndIf(f.After.Key != "", "(m.rank, r.path_key, r.id) > (?::bigint, ?, ?)", f.After.Rank, f.After.Key, f.After.Record)
-	sql += ` SELECT ` + ListColumns + `, m.rank, r.path_key, r.id FROM matched m JOIN records r ON r.id = m.record_id AND r.version = m.version
-		WHERE ` + where.SQL() + ` ORDER BY m.rank, r.path_key, r.id LIMIT ` + where.Arg(f.Limit)
-	// Left to itself, the planner may read and unpack every record's words rather than ask the index.
-	b.Queue(`SELECT set_config('enable_seqscan', 'off', true)`)
+	sql += ` SELECT ` + ListColumns + `, m.rank, r.path_key, r.id FROM matched m, LATERAL (SELECT * FROM records WHERE id = m.record_id OFFSET 0) r
+		WHERE r.version = m.version AND ` + where.SQL() + ` ORDER BY m.rank, r.path_key, r.id LIMIT ` + where.Arg(f.Limit)
+	// The words have no statistics, so these and OFFSET 0 hold the planner to asking the index, then reading each match once.
+	b.Queue(`SELECT set_config('enable_seqscan', 'off', true), set_config('enable_indexscan', 'off', true)`)
 	change.QueueAll(b, into, foundPlaces, sql, where.Args()...)
 }
 

@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	headerLines    = regexp.MustCompile(`(?m)^` + headerKey + `.*\n(?:(?:[ \t]*\r?\n)*[ \t].*\n)*`)
+	headerLines    = regexp.MustCompile(`(?mi)^` + headerKey + `.*\n(?:(?:[ \t]*\r?\n)*[ \t].*\n)*`)
 	saysRestricted = regexp.MustCompile(`(?mi)^visibility[ \t]*:[ \t"']*restricted\b`)
 )
 
@@ -57,6 +57,15 @@ func unstatedVisibility(body string) policy.Visibility {
 	return policy.Open
 }
 
+// misplacesHeader reports front matter that means something to an import, but that would pass for plain text.
+func misplacesHeader(text string) bool {
+	if _, _, found := markdown.FrontMatter(text); found {
+		return false
+	}
+	matter, _, _ := markdown.FrontMatter(strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark+" \t\r\n"), "\r", "\n"))
+	return headerLines.MatchString(matter) || saysRestricted.MatchString(matter)
+}
+
 // parse reads a file. It fills in what the header leaves out, except the status, which depends on other files.
 func parse(text string) (c content, err error) {
 	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
@@ -65,13 +74,16 @@ func parse(text string) (c content, err error) {
 	c.body = text
 	matter, rest, _ := markdown.FrontMatter(text)
 	if at := headerLines.FindStringIndex(matter); at != nil {
-		if c.header, err = parseHeader(matter[at[0]+len(headerKey) : at[1]]); err != nil {
+		_, source, _ := strings.Cut(matter[at[0]:at[1]], ":")
+		if c.header, err = parseHeader(source); err != nil {
 			return c, fmt.Errorf("%s in its front matter: %w", strings.TrimSuffix(headerKey, ":"), err)
 		}
 		start := strings.IndexByte(text, '\n') + 1
 		if c.body = text[:start+at[0]] + text[start+at[1]:]; at[1]-at[0] == len(matter) {
 			c.body = text[:strings.IndexByte(text, '-')] + rest
 		}
+	} else if misplacesHeader(text) {
+		return c, errors.New("its front matter must start on the first line, and its lines must end in LF or CRLF")
 	}
 	c.Kind, c.Visibility = cmp.Or(c.Kind, plainKind), cmp.Or(c.Visibility, unstatedVisibility(c.body))
 	if c.Fields == nil {
@@ -112,7 +124,7 @@ func (c content) render() string {
 		c.Fields = nil
 	}
 	matter, _, _ := markdown.FrontMatter(c.body)
-	stated, lookalike := string(change.Encode(c.header)), headerLines.MatchString(matter)
+	stated, lookalike := string(change.Encode(c.header)), headerLines.MatchString(matter) || misplacesHeader(c.body)
 	if stated == "{}" && !lookalike {
 		return c.body
 	}

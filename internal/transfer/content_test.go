@@ -12,7 +12,7 @@ import (
 )
 
 func TestParseReversesRender(t *testing.T) {
-	pieces := []string{"---\n", "---\n", "---\r\n", "---", "...\n", "\n", byteOrderMark, "a: b\n", "  c\n", "countersign: {}\n", "visibility: restricted\n", "text"}
+	pieces := []string{"---\n", "---\n", "---\r\n", "---", "...\n", "\n", "\r", byteOrderMark, "a: b\n", "  c\n", "countersign: {}\n", "visibility: restricted\n", "text"}
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(among ...string) string { return among[random.IntN(len(among))] }
 	for range 50_000 {
@@ -54,6 +54,14 @@ Text
 	} {
 		if _, err := parse("---\ncountersign:" + header + "\n---\n"); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q gives %v, want %q", header, err, cause)
+		}
+	}
+}
+
+func TestMisplacedHeaderIsRefused(t *testing.T) {
+	for _, text := range []string{"---\rcountersign: {visibility: restricted}\r---\r", "\n---\nvisibility: restricted\n---\n"} {
+		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), "first line") {
+			t.Errorf("%q gives %v", text, err)
 		}
 	}
 }
