@@ -55,12 +55,16 @@ type AgentTally struct {
 	Tally
 }
 
+// NamedEvents is SQL for the events of the org $1 whose ids are in $2. It looks each one up:
+// with id = ANY, the planner reads the whole org's for as long as its statistics say that they are few.
+const NamedEvents = `unnest($2::uuid[]) named, LATERAL (SELECT * FROM events WHERE org_id = $1 AND id = named LIMIT 1) event`
+
 // QueueTally counts events into their days. Each event must be handed to it once.
 func QueueTally(b *pgx.Batch, org id.Org, events []id.Event) {
 	b.Queue(`WITH e AS MATERIALIZED (
 			SELECT at, action, agent_id, proposal_id, outcome, because, restricted_to,
 				CASE WHEN action = 'change_undone' THEN (detail->>'undoes')::uuid END AS undoes
-			FROM events WHERE org_id = $1 AND id = ANY ($2)
+			FROM `+NamedEvents+`
 		), counted (at, agent_id, restricted_to, what, waited) AS (
 			SELECT at, agent_id, restricted_to, outcome, 0 FROM e
 			WHERE outcome IN ('proposed', 'refused') OR because IN ('write-mode', 'allow-rule')

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"countersign/internal/audit"
 	"countersign/internal/id"
 )
 
@@ -38,7 +39,7 @@ type event struct {
 
 const eventsQuery = `SELECT org_id, id, at, action, account_id, agent_id, connection_id, session, op, target, proposal_id,
 	outcome, because, restricted_to, records, paths, kinds, facts, tool, rules, detail
-	FROM events WHERE org_id = $1 AND id = ANY ($2) ORDER BY id`
+	FROM ` + audit.NamedEvents
 
 func (e *event) places() []any {
 	return []any{

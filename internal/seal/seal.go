@@ -134,8 +134,8 @@ func lock(ctx context.Context, tx pgx.Tx, org id.Org) (*batch, error) {
 	var b pgx.Batch
 	var work batch
 	var peaks []byte
-	// A plan made while a table was small would read all of it for ever.
-	b.Queue(`SET LOCAL enable_seqscan = off`)
+	// A plan made while a table was small, or without statistics, would read or sort all of it for every batch.
+	b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_sort', 'off', true)`)
 	b.Queue(`INSERT INTO seals (org_id) VALUES ($1) ON CONFLICT DO NOTHING`, org)
 	change.QueueEach(&b, func(row pgx.Rows) error { return row.Scan(&work.tree.size, &peaks, &work.settled) },
 		`SELECT size, peaks, settled FROM seals WHERE org_id = $1 FOR UPDATE`, org)
@@ -198,7 +198,7 @@ type querier interface {
 
 func eachEvent(ctx context.Context, db querier, org id.Org, ids []id.Event, use func(event id.Event, encoded []byte)) error {
 	var e event
-	rows, _ := db.Query(ctx, eventsQuery, pgx.QueryExecModeCacheDescribe, org, ids) // planned afresh, for the table as it has grown
+	rows, _ := db.Query(ctx, eventsQuery, org, ids)
 	_, err := pgx.ForEachRow(rows, e.places(), func() error {
 		encoded, err := e.encode()
 		use(e.ID, encoded)
