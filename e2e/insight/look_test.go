@@ -38,4 +38,13 @@ func TestPagesInABrowser(t *testing.T) {
 	b.Click(".replay-shift summary")
 	b.Want("It would be", "drafts/2")
 	b.Look("insights")
+
+	b.Go(base + "/agents/" + careful.ID)
+	b.Click(`input[name=write_mode][value=normal]`)
+	b.Press("Save write mode")
+	b.Click(".replay-rejected summary")
+	b.Want("11 of 11 Requests would have applied directly", "including 1 that a reviewer rejected", "plans/launch")
+	b.Look("replay")
+	b.Press("Confirm and save")
+	b.Want("Write mode saved.")
 }
