@@ -67,5 +67,7 @@ CREATE TABLE versions (
     created_at       timestamptz NOT NULL,
     PRIMARY KEY (record_id, version)
 );
+-- ANALYZE would copy content into its statistics, where a purge cannot erase it.
+ALTER TABLE versions ALTER body SET STATISTICS 0, ALTER fields SET STATISTICS 0, ALTER sha SET STATISTICS 0;
 CREATE INDEX versions_by_change ON versions (change_id);
 CREATE INDEX versions_by_connection ON versions (connection_id, change_id) WHERE connection_id IS NOT NULL;

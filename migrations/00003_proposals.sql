@@ -33,6 +33,9 @@ CREATE TABLE proposals (
     created_at    timestamptz NOT NULL,
     expires_at    timestamptz
 );
+-- ANALYZE would copy content into its statistics, where a purge cannot erase it.
+ALTER TABLE proposals ALTER change SET STATISTICS 0, ALTER original SET STATISTICS 0, ALTER preview SET STATISTICS 0,
+    ALTER agent_note SET STATISTICS 0, ALTER note SET STATISTICS 0;
 CREATE INDEX proposals_by_state ON proposals (org_id, state, id);
 CREATE INDEX proposals_by_agent ON proposals (agent_id, state, id);
 CREATE INDEX proposals_decided ON proposals (org_id, decided_at, id) WHERE state <> 'pending';
