@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"countersign/internal/access"
 	"countersign/internal/account"
@@ -60,6 +61,7 @@ type app struct {
 	queue    *review.Queue
 	trail    *activity.Trail
 
+	metrics *prometheus.Registry // nil unless the operator asks for metrics
 	echo    *echo.Echo
 	api     *api.API
 	mcp     *mcp.Door
@@ -103,7 +105,7 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 	a.browser = browse.New(a.reader)
 	a.queue = review.New(a.reader, a.gate, a.listener, a.stopping)
 	a.trail = activity.New(a.reader)
-	a.echo = web.New(flags.TrustedProxy, log)
+	a.wireServer()
 	a.sweep("expire-proposals", time.Minute, proposal.QueueExpire)
 	a.sweep("forget-idempotency-keys", time.Minute, gate.QueueForgetKeys)
 
@@ -116,6 +118,18 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 		}
 	}
 	return a, nil
+}
+
+func (a *app) wireServer() {
+	config := web.Config{BaseURL: a.baseURL, Proxies: a.flags.TrustedProxy, ClientTimeout: a.flags.ClientTimeout, Reader: a.reader, Log: a.log}
+	if a.flags.AccessLog {
+		config.Watchers = append(config.Watchers, web.AccessLog(a.log))
+	}
+	if a.flags.MetricsListen != "" {
+		config.Watchers = append(config.Watchers, a.measure())
+	}
+	a.echo = web.New(config)
+	web.MountHealth(a.echo, a.db.People.Ping)
 }
 
 func (a *app) wireAgentDoors() (err error) {

@@ -2,24 +2,20 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
-	"countersign/internal/policy"
-)
+	"golang.org/x/sync/errgroup"
 
-const (
-	shutdownGrace = 15 * time.Second
-	gcPercent     = 300
+	"countersign/internal/logging"
+	"countersign/internal/policy"
+	"countersign/web"
 )
 
 // serverFlags are what serve and demo share.
@@ -29,6 +25,11 @@ type serverFlags struct {
 	WritePolicy  policy.WritePolicy `env:"COUNTERSIGN_WRITE_POLICY" default:"conflicts" enum:"conflicts,review" help:"A ceiling over all orgs: with review, every agent change waits."`
 	AllowPrivate []netip.Prefix     `env:"COUNTERSIGN_ALLOW_PRIVATE" placeholder:"CIDR" help:"Private or loopback ranges that upstreams and webhooks may be in, such as 10.0.0.0/8."`
 	TrustedProxy []netip.Prefix     `env:"COUNTERSIGN_TRUSTED_PROXY" placeholder:"CIDR" help:"Ranges of reverse proxies, besides this machine, whose X-Forwarded-For is believed."`
+
+	MetricsListen string        `env:"COUNTERSIGN_METRICS_LISTEN" placeholder:"ADDRESS" help:"A private address for Prometheus metrics, such as 127.0.0.1:9090. Without it there are none."`
+	AccessLog     bool          `env:"COUNTERSIGN_ACCESS_LOG" help:"Log a line for each request."`
+	LogLevel      slog.Level    `env:"COUNTERSIGN_LOG_LEVEL" default:"info" help:"The least that is logged: info, warn or error."`
+	ClientTimeout time.Duration `env:"COUNTERSIGN_CLIENT_TIMEOUT" default:"30s" help:"How long a client may stall while it sends a request or takes an answer."`
 	administrationFlags
 	gatewayFlags
 	notifyFlags
@@ -51,20 +52,28 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 // serve runs the server until ctx ends. prepare runs before the first request is taken.
 func (f *serverFlags) serve(ctx context.Context, where databaseFlags, prepare func(a *app) error) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.Listen)
+	if f.ClientTimeout < time.Second {
+		return fmt.Errorf("--client-timeout must be at least 1s, not %s", f.ClientTimeout)
+	}
+	listener, err := listen(ctx, "--listen", f.Listen)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	defer listener.Close()
+	var operator net.Listener
+	if f.MetricsListen != "" {
+		if operator, err = listen(ctx, "--metrics-listen", f.MetricsListen); err != nil {
+			return err
+		}
+		defer operator.Close()
+	}
 	baseURL, err := parseBaseURL(f.BaseURL, listener.Addr())
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		// The live heap is a few megabytes, so by default the collector would run dozens of times a second.
-		debug.SetGCPercent(gcPercent)
-	}
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	paceCollector()
+	log := logging.New(os.Stderr, f.LogLevel)
+	slog.SetDefault(log)
 	return where.use(ctx, func(db *database) error {
 		a, err := newApp(ctx, f, db, baseURL, log)
 		if err != nil {
@@ -78,29 +87,23 @@ func (f *serverFlags) serve(ctx context.Context, where databaseFlags, prepare fu
 		if err := prepare(a); err != nil {
 			return err
 		}
+		servers, serving := errgroup.WithContext(ctx)
+		if operator != nil {
+			fmt.Printf("Metrics are at http://%s/metrics\n", operator.Addr())
+			servers.Go(func() error { return web.Serve(serving, operator, a.operatorHandler(), f.ClientTimeout, log) })
+		}
 		fmt.Printf("Countersign is listening on %s. Open %s\n", listener.Addr(), baseURL)
-		return serveHTTP(ctx, listener, a.echo, log)
+		servers.Go(func() error { return web.Serve(serving, listener, a.echo, f.ClientTimeout, log) })
+		return servers.Wait()
 	})
 }
 
-func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
+func listen(ctx context.Context, flag, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
+	return listener, nil
 }
 
 // parseBaseURL returns a scheme and a host with nothing after them.

@@ -19,8 +19,8 @@ import (
 	"countersign/internal/rule"
 )
 
-// connectionWait bounds the wait for a database connection, so that callers get a quick 503.
-const connectionWait = 5 * time.Second
+// answerWait ends the wait for a database that has fallen silent. One that works ends a statement sooner itself.
+const answerWait = 35 * time.Second
 
 // Compiled is an org's rules, folders and kinds at one policy version. It is never modified.
 type Compiled struct {
@@ -33,8 +33,8 @@ type Compiled struct {
 
 // Reader authenticates callers and sends their reads.
 type Reader struct {
-	db          *postgres.DB
-	writePolicy policy.WritePolicy
+	agents, people *sharedPool
+	writePolicy    policy.WritePolicy
 
 	mu       sync.RWMutex
 	compiled map[id.Org]*Compiled
@@ -42,24 +42,15 @@ type Reader struct {
 
 // NewReader returns a Reader for a server with the operator's write policy.
 func NewReader(db *postgres.DB, writePolicy policy.WritePolicy) *Reader {
-	return &Reader{db: db, writePolicy: policy.WritePolicies.Read(writePolicy), compiled: map[id.Org]*Compiled{}}
-}
-
-// Acquire takes a connection. Agents have a pool of their own, so they cannot crowd people out.
-func (r *Reader) Acquire(ctx context.Context, forAgent bool) (*pgxpool.Conn, error) {
-	pool := r.db.People
-	if forAgent {
-		pool = r.db.Agents
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectionWait)
-	defer cancel()
-	return pool.Acquire(ctx)
+	return &Reader{agents: share(db.Agents), people: share(db.People), writePolicy: policy.WritePolicies.Read(writePolicy), compiled: map[id.Org]*Compiled{}}
 }
 
 // Read authenticates the caller, and sends the reads that queue adds in the same round trip. queue may be nil.
 // Use what they read only if Read succeeds.
 func (r *Reader) Read(ctx context.Context, credential Credential, queue func(b *pgx.Batch)) (*View, error) {
-	conn, err := r.Acquire(ctx, credential.agent)
+	ctx, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	conn, err := r.Lease(ctx, credential)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +64,7 @@ func (r *Reader) Read(ctx context.Context, credential Credential, queue func(b *
 	if err := conn.SendBatch(ctx, &b).Close(); err != nil {
 		return nil, fmt.Errorf("read caller: %w", err)
 	}
-	if err := r.Complete(ctx, conn, view); err != nil {
+	if err := r.Complete(ctx, conn.Conn, view); err != nil {
 		return nil, err
 	}
 	var use pgx.Batch
@@ -86,7 +77,13 @@ func (r *Reader) Read(ctx context.Context, credential Credential, queue func(b *
 // Send sends, as one transaction, further statements for a caller that Read has returned.
 // With a nil view they are nobody's in any org, such as a signed-in person's list of orgs.
 func (r *Reader) Send(ctx context.Context, view *View, queue func(b *pgx.Batch)) error {
-	conn, err := r.Acquire(ctx, view != nil && view.IsAgent())
+	var caller Credential
+	if view != nil {
+		caller = Credential{Org: view.Org.ID, account: view.Person.ID, agent: view.IsAgent()}
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	conn, err := r.Lease(ctx, caller)
 	if err != nil {
 		return err
 	}

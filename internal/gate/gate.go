@@ -21,6 +21,7 @@ type Gate struct {
 	targets change.Targets
 	baseURL string
 	log     *slog.Logger
+	counts  counts
 }
 
 // New returns a gate that hands each op to its target. baseURL is where people reach the console.

@@ -19,6 +19,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/policy"
 )
 
 const (
@@ -44,17 +45,19 @@ type Tx struct {
 	credential access.Credential
 	clock      time.Time
 	logged     []audit.Event
+	outcomes   []policy.Outcome
 }
 
 // Transact runs attempt, and runs it again while it loses races or returns change.ErrAgain.
 // Whatever attempt does not commit is rolled back. Outside the gate it is for minting and consent,
 // which are not changes but must be ordered with "off" and revocation.
 func (g *Gate) Transact(ctx context.Context, credential access.Credential, attempt func(ctx context.Context, tx *Tx) error) error {
-	conn, err := g.reader.Acquire(ctx, credential.ClaimsAgent())
+	lease, err := g.reader.Lease(ctx, credential)
 	if err != nil {
 		return err
 	}
-	defer conn.Release()
+	defer lease.Release()
+	conn := lease.Conn
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
 	defer cancel()
 	for range maxAttempts {
@@ -141,6 +144,9 @@ func (tx *Tx) Record(event audit.Event) {
 		event.ID = id.At[id.Event](event.At)
 	}
 	audit.Queue(tx.Writes, tx.View.Org.ID, &event)
+	if event.Outcome != "" {
+		tx.outcomes = append(tx.outcomes, event.Outcome)
+	}
 	if slices.Contains(loggedActions, event.Action) {
 		tx.logged = append(tx.logged, event)
 	}
@@ -153,6 +159,7 @@ func (tx *Tx) Commit(ctx context.Context) error {
 	if err := tx.conn.SendBatch(ctx, tx.Writes).Close(); err != nil {
 		return fmt.Errorf("write and commit: %w", err)
 	}
+	tx.gate.counts.add(tx.outcomes)
 	for _, e := range tx.logged {
 		tx.gate.log.WarnContext(ctx, string(e.Action),
 			"org", tx.View.Org.ID, "account", e.Account, "agent", e.Agent, "because", e.Because, "detail", e.Detail)

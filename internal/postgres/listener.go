@@ -50,6 +50,16 @@ func (l *Listener) Subscribe(channel, payload string) (wake <-chan struct{}, can
 	}
 }
 
+// Subscribers counts the subscriptions that are not yet cancelled.
+func (l *Listener) Subscribers() (n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, signals := range l.subscribers {
+		n += len(signals)
+	}
+	return n
+}
+
 // Run listens, and reconnects as often as it takes, until ctx ends.
 func (l *Listener) Run(ctx context.Context) {
 	const shortest, longest = 100 * time.Millisecond, 5 * time.Second

@@ -17,7 +17,9 @@ const (
 	agentConnections  = 20
 	peopleConnections = 8
 	connectTimeout    = 10 * time.Second
-	poolWaitTimeout   = 15 * time.Second
+	// A request waits less for a connection than background work does, so that its caller gets a quick 503.
+	requestWait    = 5 * time.Second
+	backgroundWait = 15 * time.Second
 )
 
 // A stalled transaction is ended sooner than a lock wait gives up, so that a
@@ -48,11 +50,11 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if strings.Contains(url, "pool_max_conns=") {
 		size = config.MaxConns
 	}
-	agents, err := OpenPool(ctx, url, size)
+	agents, err := openPool(ctx, url, size, requestWait)
 	if err != nil {
 		return nil, err
 	}
-	people, err := OpenPool(ctx, url, peopleConnections)
+	people, err := openPool(ctx, url, peopleConnections, requestWait)
 	if err != nil {
 		agents.Close()
 		return nil, err
@@ -68,13 +70,17 @@ func (db *DB) Close() {
 
 // OpenPool opens a pool of at most size connections, on which no wait is unbounded.
 func OpenPool(ctx context.Context, url string, size int32) (*pgxpool.Pool, error) {
+	return openPool(ctx, url, size, backgroundWait)
+}
+
+func openPool(ctx context.Context, url string, size int32, wait time.Duration) (*pgxpool.Pool, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
 	config.MaxConns = size
 	config.PingTimeout = connectTimeout / 2
-	config.ConnConfig.Tracer = boundedWait(poolWaitTimeout)
+	config.ConnConfig.Tracer = boundedWait(wait)
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		scanTimesAsUTC(conn)
 		_, err := conn.Exec(ctx, sessionSettings)

@@ -17,6 +17,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/postgres"
 	"countersign/internal/proposal"
 	"countersign/views"
 )
@@ -136,7 +137,11 @@ func (v *visit) problem(err error) error {
 			Status: http.StatusInternalServerError, Message: "The server could not finish this. Try again in a moment.",
 			RequestID: v.Response().Header().Get(echo.HeaderXRequestID),
 		}
-		v.console.config.Log.ErrorContext(v.ctx(), "page failed", "route", v.Path(), "request_id", problem.RequestID, "error", err)
+		v.console.config.Log.ErrorContext(v.ctx(), "page failed", "route", v.Path(), "error", err)
+		if postgres.Unavailable(err) {
+			problem.Status, problem.Message = http.StatusServiceUnavailable, "The database is busy or away. Try again in a moment."
+			return v.bare(problem.Status, problem.Title(), views.ProblemPage(problem, v.referrer())) // the layout would ask it again
+		}
 	}
 	page := views.ProblemPage(problem, v.referrer())
 	if !v.account.ID.IsZero() && v.page(problem.Status, problem.Title(), page) == nil {

@@ -24,15 +24,16 @@ func (d *Door) Mount(e *echo.Echo) {
 }
 
 // exchange is one HTTP request on its way through the SDK, which offers handlers nothing but the context.
-// A token is checked by the work that it asks for, so a bad one turns the response into a 401 after the fact.
+// A token is checked by the work that it asks for, so a bad one turns the response into a 401 after the fact,
+// and a database that is away turns it into a 503.
 type exchange struct {
 	http.ResponseWriter
-	door         *Door
-	host         string
-	credential   access.Credential
-	unauthorized atomic.Bool
-	started      bool
-	replaced     bool
+	door       *Door
+	host       string
+	credential access.Credential
+	refusal    atomic.Pointer[error]
+	started    bool
+	replaced   bool
 }
 
 type exchangeKey struct{}
@@ -103,10 +104,10 @@ func (d *Door) refuse(w http.ResponseWriter, host string, err error) {
 // fail returns what the caller may be told of an error.
 func (d *Door) fail(ctx context.Context, err error) *wire.Problem {
 	problem := wire.ProblemOf(err)
-	switch {
-	case problem.Status == http.StatusUnauthorized:
-		exchangeOf(ctx).unauthorized.Store(true)
-	case problem.Status >= http.StatusInternalServerError:
+	if _, known := fault.As(err); problem.Status == http.StatusUnauthorized || !known && problem.Status == http.StatusServiceUnavailable {
+		exchangeOf(ctx).refusal.Store(&err)
+	}
+	if problem.Status >= http.StatusInternalServerError {
 		d.Log.ErrorContext(ctx, "MCP request failed", "error", err)
 	}
 	return problem
@@ -116,9 +117,10 @@ func (x *exchange) WriteHeader(status int) {
 	if x.started {
 		return
 	}
-	x.started, x.replaced = true, x.unauthorized.Load()
+	refusal := x.refusal.Load()
+	x.started, x.replaced = true, refusal != nil
 	if x.replaced {
-		x.door.refuse(x.ResponseWriter, x.host, fault.Unauthorized())
+		x.door.refuse(x.ResponseWriter, x.host, *refusal)
 	} else {
 		x.ResponseWriter.WriteHeader(status)
 	}
