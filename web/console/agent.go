@@ -12,6 +12,7 @@ import (
 	"countersign/internal/policy"
 	"countersign/internal/rule"
 	"countersign/internal/status"
+	"countersign/internal/upstream"
 	"countersign/views"
 )
 
@@ -29,6 +30,7 @@ func (accessPages) showAgent(v *visit, code int, form views.Form) error {
 	var d views.AgentDetails
 	view, err := v.read(func(b *change.Batch) {
 		agent.QueueGet(b, v.org.Org, agentID, &d.Agent)
+		upstream.QueueList(b, v.org.Org, &d.Upstreams)
 		rule.QueuePage(b, v.org.Org, rule.Query{Agent: agentID, OrgWide: true, Limit: agentRulesShown}, &d.Rules)
 		audit.QueueList(b, v.org.Org, change.Person{ID: v.account.ID, Role: v.org.Role}, audit.Filter{Agent: agentID, Limit: agentEventsShown}, &d.Recent)
 	})
