@@ -120,7 +120,7 @@ func (s *Set) match(agent id.Agent, subject *change.Subject, now time.Time, foun
 		nodes = own.collect(nodes, &texts, 0)
 	}
 	effects := subject.Effects
-	if effects == 0 || effects > policy.AllEffects {
+	if effects == 0 && subject.Op != change.OpCall || effects > policy.AllEffects { // a call with no effect only reads
 		effects = policy.AllEffects
 	}
 	for _, n := range nodes {
