@@ -225,7 +225,7 @@ func folderRow(g FolderGrid, row folder.Folder) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		rank := policy.Capabilities.Rank(row.Effective)
-		templ_7745c5c3_Err = Badge([...]Tone{Bad, Neutral, Warn, Good}[rank], [...]string{"Not see it", "Read", "Propose", "Write"}[rank]).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Badge([...]Tone{Bad, Neutral, Warn, Good}[rank], [...]string{"Do nothing", "Read", "Propose", "Write"}[rank]).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -373,7 +373,7 @@ func RuleFormPage(a Administration, f Form, title string, agents []agent.Agent) 
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Select(f, Field{Name: "approvers", Label: "People who must approve"}, approverOptions()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Select(f, Field{Name: "approvers", Label: "People who must approve", Hint: "Different members, each with the right to make the change."}, approverOptions()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

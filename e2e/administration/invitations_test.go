@@ -22,11 +22,6 @@ func invitation(t *testing.T, by *harness.Person, role string) string {
 
 func tokenOf(link string) string { return link[strings.LastIndexByte(link, '=')+1:] }
 
-func joinAsNew(t *testing.T, s *pages.Session, link, email string) *pages.Page {
-	t.Helper()
-	return s.Get(t, link).Submit("Create account and join", pages.Fields{"email": email, "password": harness.Password})
-}
-
 func TestInvitations(t *testing.T) {
 	t.Parallel()
 	scenarios(t, map[string]func(*testing.T, *harness.Org){

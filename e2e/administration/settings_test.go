@@ -108,7 +108,7 @@ func replayBeforeSaving(t *testing.T, o *harness.Org) {
 	o.Owner.Key(t, "Writer", "write").Create(t, "notes/a", "x").Want(http.StatusAccepted)
 	replay := pages.SignIn(t, o.Owner).Get(t, tab(o, "folders")).SubmitIn("tbody", "Save", pages.Fields{"capability": ""}).Count("[name=replayed]", 1)
 	o.Owner.Get(t, "/api/folders/notes").Want(http.StatusOK, "effective", "propose")
-	confirmed(replay).Want(http.StatusOK, "Saved.")
+	confirmed(replay).Want(http.StatusOK, "notes is saved")
 	o.Owner.Get(t, "/api/folders/notes").Want(http.StatusOK, "effective", "write")
 }
 

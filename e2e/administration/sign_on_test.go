@@ -136,6 +136,7 @@ func (s signOn) wrongAnswers(t *testing.T, o *harness.Org) {
 	}{
 		{&mockoidc.MockUser{Subject: "new", Email: newEmail("staff.example.com")}, nil, http.StatusForbidden},
 		{&mockoidc.MockUser{Subject: user.Subject, Email: user.Email}, nil, http.StatusForbidden},
+		{verified("lookalike", "\u212aeeper@staff.example.com"), nil, http.StatusForbidden},
 		{user, []string{"state", "another"}, http.StatusForbidden},
 		{user, []string{"nonce", "another"}, http.StatusFailedDependency},
 		{user, []string{"code_challenge", strings.Repeat("a", 43)}, http.StatusFailedDependency},

@@ -109,7 +109,9 @@ func (p *Provider) Finish(ctx context.Context, trip Trip, answer url.Values) (Id
 	if err != nil {
 		return Identity{}, p.failed(ctx, err)
 	}
-	if identity.Email, err = ParseEmail(said.Email); err != nil || !said.EmailVerified {
+	identity.Email, err = ParseEmail(said.Email)
+	// Lowering the case turns a few other letters into ASCII ones, which would spell someone else's address.
+	if err != nil || !bool(said.EmailVerified) || len(identity.Email) != len(strings.TrimSpace(said.Email)) {
 		return Identity{}, fault.Forbidden(CodeSignOnFailed, "The provider gave no verified email for you. Verify your email there, then sign in again.")
 	}
 	identity.Name, _ = change.ParseName("name", said.Name) // they can type one instead

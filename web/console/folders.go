@@ -42,8 +42,7 @@ func (p folderPages) set(v *visit) error {
 		return v.invalid(form, fault.Invalid("capability", "Choose what agents may do in the folder."), p.show)
 	}
 	patch := folder.Patch{Path: form.Get("path"), Capability: policy.Capability(form.Get("capability"))}
-	return p.save(v, change.With(change.OpSetFolder, patch), v.Request().URL.RequestURI(),
-		"Saved. "+form.Trimmed("path")+" is now: "+folder.Label(patch.Capability)+".")
+	return p.save(v, change.With(change.OpSetFolder, patch), v.Request().URL.RequestURI(), "The folder "+form.Trimmed("path")+" is saved.")
 }
 
 func (p folderPages) setDefault(v *visit) error {
@@ -52,7 +51,7 @@ func (p folderPages) setDefault(v *visit) error {
 		return err
 	}
 	return p.save(v, change.With(change.OpSetSetting, org.Patch{DefaultCapability: capability}), v.orgURL("settings", "folders"),
-		"Saved. The default capability is now: "+folder.Label(capability)+".")
+		"The default capability is now "+folder.Label(capability)+".")
 }
 
 func (p folderPages) save(v *visit, asked change.Change, back, message string) error {

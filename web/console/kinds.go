@@ -63,7 +63,8 @@ func (p kindPages) showKind(v *visit, status int, form views.Form) error {
 
 func (p kindPages) add(v *visit) error {
 	form := v.form()
-	_, err := v.once(func(context.Context) (string, error) {
+	_, err := v.once(func(ctx context.Context) (string, error) {
+		v.SetRequest(v.Request().WithContext(ctx))
 		_, kinds, err := p.kinds(v)
 		if err != nil {
 			return "", err
