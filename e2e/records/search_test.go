@@ -1,20 +1,25 @@
 package records
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"countersign/e2e/harness"
+	"countersign/internal/change"
+	"countersign/internal/id"
+	"countersign/internal/record"
 )
 
 func TestSearch(t *testing.T) {
 	scenarios(t, map[string]func(*testing.T, *harness.Org){
 		"words": searchWords, "follows changes": searchFollowsChanges, "large": searchLarge, "hidden": searchHidden,
-		"purge": searchPurge, "shared path": listSharedPath, "reindex": reindex,
+		"purge": searchPurge, "shared path": listSharedPath, "reindex": reindex, "concurrent": writersFindTheirOwn,
 	})
 }
 
@@ -126,13 +131,44 @@ func searchPurge(t *testing.T, o *harness.Org) {
 	c := o.Owner.Client
 	c.Create(t, "leak", "hunter2").Want(200)
 	finds(t, c, "hunter2", "leak")
-	do(t, c, J{"op": "purge", "path": "leak"})
-	for range 2 {
+
+	// An indexer reads the words before the purge, and comes to store them after it.
+	recordID, _ := id.Parse[id.Record](c.Read(t, "leak").Text("id"))
+	orgID, _ := id.Parse[id.Org](o.ID)
+	var words record.Words
+	var read, store change.Batch
+	read.Queue(`UPDATE records SET indexed = false WHERE id = $1`, recordID)
+	record.QueueWords(&read, []id.Record{recordID}, &words)
+	must(t, o.Server.DB.People.SendBatch(t.Context(), &read).Close())
+	record.QueueIndex(&store, orgID, &words)
+
+	for when, step := range []func(){
+		func() { do(t, c, J{"op": "purge", "path": "leak"}) },
+		func() { must(t, o.Server.DB.People.SendBatch(t.Context(), &store).Close()) },
+		func() { finds(t, c, "hunter2") },
+	} {
+		step()
 		if n := o.Server.Count(t, `SELECT count(*) FROM search_words WHERE org_id = $1`, o.ID); n != 0 {
-			t.Errorf("the index has %d rows after a purge", n)
+			t.Errorf("the index has %d rows after step %d", n, when)
 		}
-		finds(t, c, "hunter2")
 	}
+}
+
+func writersFindTheirOwn(t *testing.T, o *harness.Org) {
+	var writers sync.WaitGroup
+	for writer := range 6 {
+		writers.Go(func() {
+			for n := range 10 {
+				word := fmt.Sprintf("w%dn%d", writer, n)
+				_, createErr := o.Owner.Try(t.Context(), "POST", "/api/changes", J{"op": "create", "path": word, "body": "x" + word})
+				found, err := o.Owner.Try(t.Context(), "GET", "/api/records?q=x"+word, nil)
+				if err := errors.Join(createErr, err); err != nil || found.Text("items.0.path") != word {
+					t.Errorf("%s is not found: %v", word, err)
+				}
+			}
+		})
+	}
+	writers.Wait()
 }
 
 func listSharedPath(t *testing.T, o *harness.Org) {
