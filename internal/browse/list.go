@@ -14,6 +14,7 @@ import (
 	"countersign/internal/folder"
 	"countersign/internal/fulltext"
 	"countersign/internal/id"
+	"countersign/internal/postgres"
 	"countersign/internal/record"
 )
 
@@ -124,14 +125,12 @@ func pageOf(view *access.View, found []record.Found, limit int) (page Page) {
 
 // readableBy is the read check as a filter, so that what the caller may not read takes no place on any page.
 func readableBy(view *access.View) record.Filter {
-	filter := record.Filter{Hidden: folder.NothingHidden}
-	if !view.Person.Administers() {
-		filter.Author = view.Person.ID
-	}
-	if view.IsAgent() {
-		filter.Hidden = view.Folders.Hidden(view.Org.DefaultCapability)
-	}
-	return filter
+	return record.Filter{Readable: func(where *postgres.Where) {
+		where.AndIf(!view.Person.Administers(), "r.visibility = 'open' OR r.author_id = ?", view.Person.ID)
+		if view.IsAgent() {
+			where.And(folder.VisibleSQL("r.path_key", "?"), view.Folders.Hidden(view.Org.DefaultCapability))
+		}
+	}}
 }
 
 // filter asks for one record more than the page holds, which tells whether there is another page.

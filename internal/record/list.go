@@ -6,12 +6,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/change"
-	"countersign/internal/folder"
 	"countersign/internal/id"
 	"countersign/internal/postgres"
 )
 
-// Filter narrows a listing. Apart from Hidden, zero fields do not narrow.
+// Filter narrows a listing. Apart from Readable, zero fields do not narrow.
 type Filter struct {
 	Folder  change.PathKey
 	Kind    string
@@ -20,10 +19,8 @@ type Filter struct {
 	After   Position
 	Limit   int
 
-	// Author leaves out the restricted records of everyone else.
-	Author id.Account
-	// Hidden leaves out folders. Nil hides everything.
-	Hidden folder.Hidden
+	// Readable adds the read check, as conditions on records r. It is required.
+	Readable func(where *postgres.Where)
 }
 
 // Position is a record's place in a listing. Archived and deleted records can share a path, so it has the id too.
@@ -43,8 +40,7 @@ func (f *Filter) where(org id.Org) *postgres.Where {
 	where.AndIf(f.Kind != "", "r.kind = ?", f.Kind)
 	where.AndIf(f.Status != "", "r.status = ?", f.Status)
 	where.AndIf(f.Status == "" && !f.Deleted, "r.status <> 'archived'")
-	where.AndIf(!f.Author.IsZero(), "r.visibility = 'open' OR r.author_id = ?", f.Author)
-	where.AndIf(f.Hidden == nil || len(f.Hidden) > 0, folder.VisibleSQL("r.path_key", "?"), f.Hidden)
+	f.Readable(where)
 	return where
 }
 
