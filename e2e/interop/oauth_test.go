@@ -45,7 +45,8 @@ func TestFromTheBareURLToRevocation(t *testing.T) {
 		"mcp-remote": {"node_modules/.bin/mcp-remote"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			journey(t, direct, direct.URL, stdio.Start(t, outsideClient(t, nil, append(args, direct.URL+"/mcp")...)), browser.Open(t))
+			typed := strings.Replace(direct.URL, "127.0.0.1", "localhost", 1) + "/mcp" // as people type it
+			journey(t, direct, direct.URL, stdio.Start(t, outsideClient(t, nil, append(args, typed)...)), browser.Open(t))
 		})
 		t.Run(name+" behind TLS", func(t *testing.T) {
 			client := outsideClient(t, []string{"NODE_EXTRA_CA_CERTS=" + oauthtest.Roots(t, proxy)}, append(args, base+"/mcp")...)
