@@ -244,7 +244,7 @@ func suggestion(org change.Org, s Suggested) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ReplayOf(s.Replayed).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ReplayOf(s.Replayed, false).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

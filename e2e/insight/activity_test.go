@@ -56,9 +56,9 @@ func TestActivity(t *testing.T) {
 	t.Run("filters live in the address", func(t *testing.T) {
 		today := time.Now().UTC()
 		page := owner.Get(t, activity).Submit("Filter", pages.Fields{"target": " NOTES/plan ", "agent_id": agent.ID}).Count(eventRows, 2).Want(http.StatusOK, "1 → became 2")
-		owner.Get(t, page.URL.String()).Count(eventRows, 2).Count(`a[href*="/record/"]`, 2)
+		owner.Get(t, page.URL.String()).Count(eventRows, 2).Follow("notes/Plan").Want(http.StatusOK, "Second line")
 		owner.Get(t, activity+"?outcome=Refused").Count(eventRows, 1).Want(http.StatusOK, "hr/salaries", "capability").Count(".activity-target a", 0)
-		owner.Get(t, activity+"?because=folder&until="+today.Format(time.DateOnly)).Count(eventRows, 2).Count(`a[href*="/review/"]`, 2)
+		owner.Get(t, activity+"?because=folder&until="+today.Format(time.DateOnly)).Count(eventRows, 2).Follow("Request").Want(http.StatusOK, "Text of finance/forecast")
 		owner.Get(t, activity+"?action=folder_capability_changed").Count(eventRows, 2).Want(http.StatusOK, "propose")
 		owner.Get(t, activity+"?since="+today.AddDate(0, 0, 2).Format(time.DateOnly)).Want(http.StatusOK, "No events match")
 		owner.Get(t, activity+"?target=%25").Want(http.StatusOK, "No events match")

@@ -60,6 +60,18 @@ func TestInsights(t *testing.T) {
 		propose(t, agent, "mixed/after")
 	})
 
+	t.Run("for an action, the rule names it", func(t *testing.T) {
+		org := server.NewOrg(t, "on")
+		agent := org.Owner.Key(t, "App", "write", J{"write_mode": "ask_first"})
+		org.Owner.Do(t, http.MethodPut, "/api/actions/label", J{"effect": "edit"}).Want(http.StatusOK)
+		for n := range 10 {
+			asked := agent.Change(t, J{"op": "action", "action": "label", "payload": J{"n": n}}).Want(http.StatusAccepted)
+			org.Owner.Approve(t, asked.Text("proposal_id")).Want(http.StatusOK)
+		}
+		open(t, org, org.Owner).Want(http.StatusOK, "App may carry out actions named label without asking.").Submit("Apply this suggestion", nil).
+			Submit("See what would happen", pages.Fields{"op": "action", "path": "label"}).Want(http.StatusOK, "It would be Applied", "allow-rule")
+	})
+
 	t.Run("a mode is offered in place of many rules", func(t *testing.T) {
 		org := server.NewOrg(t, "on")
 		agent := org.Owner.Key(t, "Writer", "write", J{"write_mode": "ask_first"})

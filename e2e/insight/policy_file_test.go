@@ -74,6 +74,16 @@ func TestPolicyFile(t *testing.T) {
 		org.Owner.Get(t, "/api/rules").Has(string(rules))
 	})
 
+	t.Run("names that mean something in YAML survive the round trip", func(t *testing.T) {
+		org, _ := newOrg(t)
+		for _, name := range []string{"~", "<<", "!tag", "&a", "# c", "a: b", "- x", "2027", "1e3", "true", "'q", `"q`, "%x", "? y", "日本語 ✅", strings.Repeat("long ", 19) + "x"} {
+			agent := org.Owner.Key(t, name, "read")
+			org.Administer(t, "set_folder", J{"path": name, "capability": "read"})
+			org.Administer(t, "set_rule", J{"verdict": "ask", "agent_id": agent.ID, "path": name, "when": "after.body == '# a:\tb \u2028' // \n  && true"})
+		}
+		diff(t, org.Owner, exportPolicy(t, org)).Want(http.StatusOK, "changes.#", "0")
+	})
+
 	t.Run("a mistake is reported with its line, and changes nothing", func(t *testing.T) {
 		org, _ := newOrg(t)
 		org.Member(t, change.Editor).Key(t, "Twin", "read")

@@ -48,7 +48,7 @@ func connectThree(t *testing.T, org *harness.Org) []*harness.Agent {
 func randomChange(t *testing.T, r *rand.Rand, org *harness.Org, n int) J {
 	t.Helper()
 	path := func() string { return pick(r, "a/", "b/", "b/deep/", "c/") + strconv.Itoa(r.IntN(5)) }
-	c := J{"op": pick(r, "create", "create", "update", "update", "update", "post", "delete", "move", "set_setting"), "path": path()}
+	c := J{"op": pick(r, "create", "create", "update", "update", "update", "post", "delete", "move", "set_setting", "action"), "path": path()}
 	switch sha := org.Owner.Read(t, fmt.Sprint(c["path"])).Text("sha"); c["op"] {
 	case "create", "update":
 		c["body"], c["fields"] = "Text "+strconv.Itoa(n), J{"total": r.IntN(100)}
@@ -62,6 +62,8 @@ func randomChange(t *testing.T, r *rand.Rand, org *harness.Org, n int) J {
 		c["expected_sha"] = sha
 	case "move":
 		c["to"] = path() + "-moved"
+	case "action":
+		c = J{"op": "action", "action": pick(r, "refund", "unregistered"), "payload": J{"n": n}}
 	case "set_setting":
 		c = J{"op": "set_setting", "payload": J{"pending_limit": 100 + n}}
 	}
@@ -106,6 +108,9 @@ func TestReplay(t *testing.T) {
 		agent.Create(t, "notes/1", "Text").Want(http.StatusOK)
 		diff(t, org.Owner, "rules: [{verdict: ask, path: invoices, when: after.fields.total > 1000}]").Want(http.StatusOK,
 			"replay.shifts.#", "1", "replay.shifts.0.if", "condition", "replay.shifts.0.count", "1", "replay.shifts.0.to", "")
+		org.Administer(t, "set_rule", J{"verdict": "ask", "path": "invoices", "when": "after.fields.total > 1000"})
+		diff(t, org.Owner, "rules: []").Want(http.StatusOK, "replay.shifts.0.if", "condition", "replay.shifts.0.count", "1")
+		apply(t, org, "rules: []").Want(http.StatusOK)
 		org.Set(t, J{"default_write_mode": "ask_first"})
 		diff(t, org.Owner, "rules: [{verdict: allow, path: notes}]").Want(http.StatusOK,
 			"replay.drifted", "2", "replay.shifts.0.to", "applied", "replay.shifts.0.count", "1", "replay.shifts.0.of", "2")
@@ -129,6 +134,7 @@ func reproduceRandomHistories(t *testing.T, server *harness.Server) {
 		org := server.NewOrg(t, "on")
 		agents := connectThree(t, org)
 		apply(t, org, randomPolicy(r, true)).Want(http.StatusOK)
+		org.Owner.Do(t, http.MethodPut, "/api/actions/refund", J{"effect": pick(r, "create", "edit", "final")}).Want(http.StatusOK)
 		for i := range 12 {
 			org.Owner.Create(t, []string{"a/", "b/", "b/deep/", "c/"}[i%4]+strconv.Itoa(i/4), "First").Want(http.StatusOK)
 		}

@@ -125,7 +125,7 @@ func (c *comparison) take(p *past) {
 	}
 	var shift *Shift
 	switch {
-	case !sure:
+	case !sure, to == from && c.today.hingesOn(p, c.changed.dropped, from):
 		shift = c.report.shift(from, "", IfCondition)
 	case to != from:
 		shift = c.report.shift(from, to, "")

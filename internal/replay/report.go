@@ -24,7 +24,7 @@ type Proviso string
 
 // The provisos.
 const (
-	IfCondition Proviso = "condition" // a new rule's condition, which needs content that the trail does not keep
+	IfCondition Proviso = "condition" // the condition of a rule newer than the change, which needs content that the trail does not keep
 	IfRaised    Proviso = "scope"     // their connection being raised from Read and propose
 )
 

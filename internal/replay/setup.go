@@ -25,6 +25,8 @@ type setup struct {
 
 	// fresh are the rules with a condition that no past change was tried against.
 	fresh []id.Rule
+	// dropped are the rules with a condition that the changes replace or remove.
+	dropped []id.Rule
 	// concerns are the agents that the changes were about. The zero id stands for all.
 	concerns map[id.Agent]bool
 }
@@ -74,6 +76,9 @@ func (s *setup) setRule(p rule.Patch) {
 	if had {
 		delete(s.rules, p.ID)
 		s.concerns[old.Agent] = true
+	}
+	if old.When != "" {
+		s.dropped = append(s.dropped, old.ID)
 	}
 	if p.Remove {
 		return

@@ -118,6 +118,18 @@ func (w *world) suppose(p *past, allows bool) policy.Decision {
 			w.supposed = append(w.supposed, fresh)
 		}
 	}
+	return w.decideAsSupposed(p)
+}
+
+// hingesOn reports whether the change just decided would end otherwise had one of these rules, made after it, matched.
+func (w *world) hingesOn(p *past, rules []id.Rule, outcome policy.Outcome) bool {
+	return slices.ContainsFunc(rules, func(r id.Rule) bool {
+		w.supposed = append(append(w.supposed[:0], p.rules...), r)
+		return r.Compare(id.Rule(p.id)) > 0 && w.decideAsSupposed(p).Outcome() != outcome
+	})
+}
+
+func (w *world) decideAsSupposed(p *past) policy.Decision {
 	for i := range w.touched {
 		t := &w.touched[i]
 		t.Facts.Rules = w.matcher.MatchKnown(p.agent, &t.Subject, w.view.Now, w.supposed, nil)

@@ -50,7 +50,7 @@ func (c *Console) replayOf(v *visit, changes ...change.Change) (templ.Component,
 	if err != nil || replayed.Changes == 0 {
 		return templ.NopComponent, err
 	}
-	return views.ReplayOf(replayed), nil
+	return views.ReplayOf(replayed, true), nil
 }
 
 func (c *Console) replayed(v *visit, changes ...change.Change) (views.Replayed, error) {
