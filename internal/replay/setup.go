@@ -24,11 +24,27 @@ type setup struct {
 	rules    map[id.Rule]rule.Rule
 
 	// fresh are the rules with a condition that no past change was tried against.
-	fresh []id.Rule
+	fresh conditional
 	// dropped are the rules with a condition that the changes replace or remove.
-	dropped []id.Rule
+	dropped conditional
 	// concerns are the agents that the changes were about. The zero id stands for all.
 	concerns map[id.Agent]bool
+}
+
+// conditional is some rules with a condition, each kind oldest first.
+type conditional struct{ allows, others []id.Rule }
+
+func (c *conditional) add(r *rule.Rule) {
+	ids := &c.others
+	if r.Verdict == rule.Allow {
+		ids = &c.allows
+	}
+	*ids = slices.Insert(*ids, len(*ids)-len(newerThan(*ids, r.ID)), r.ID)
+}
+
+func newerThan(sorted []id.Rule, moment id.Rule) []id.Rule {
+	i, _ := slices.BinarySearchFunc(sorted, moment, id.Rule.Compare)
+	return sorted[i:]
 }
 
 // with returns the setup that the changes lead to.
@@ -78,7 +94,7 @@ func (s *setup) setRule(p rule.Patch) {
 		s.concerns[old.Agent] = true
 	}
 	if old.When != "" {
-		s.dropped = append(s.dropped, old.ID)
+		s.dropped.add(&old)
 	}
 	if p.Remove {
 		return
@@ -88,7 +104,7 @@ func (s *setup) setRule(p rule.Patch) {
 		p.ID = id.New[id.Rule]()
 	}
 	if p.When != "" && (old.When != p.When || reach(old) != reach(p.Rule)) {
-		s.fresh = append(s.fresh, p.ID)
+		s.fresh.add(&p.Rule)
 	}
 	s.rules[p.ID], s.concerns[p.Agent] = p.Rule, true
 }

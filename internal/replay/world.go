@@ -78,14 +78,14 @@ func (w *world) decide(p *past) (outcome policy.Outcome, sure bool) {
 		w.restate(t, agent, p.connection.scope)
 		t.Facts.BudgetLeft, t.Facts.DailyLeft = hour == nil || hour.used < *budget, day == nil || day.used < *daily
 	}
-	decision := w.suppose(p, false)
+	decision := w.suppose(p, w.fresh.others)
 	if decision.Direct() && hour != nil {
 		hour.count(p.at.Add(time.Hour))
 	}
 	if decision.Direct() && day != nil {
 		day.count(p.at.Truncate(24 * time.Hour).Add(24 * time.Hour))
 	}
-	return decision.Outcome(), len(w.fresh) == 0 || w.suppose(p, true).Outcome() == decision.Outcome()
+	return decision.Outcome(), len(w.fresh.allows)+len(w.fresh.others) == 0 || w.suppose(p, w.fresh.allows).Outcome() == decision.Outcome()
 }
 
 // restate replaces the facts that come from the setup. Those about the change itself stay as they were recorded.
@@ -110,26 +110,17 @@ func (w *world) mayPostToday(agent id.Agent) bool {
 	return w.today[agent] != nil && w.today[agent].Posting
 }
 
-// suppose decides as if the fresh conditions of Allow rules had held and no others, or the reverse.
-func (w *world) suppose(p *past, allows bool) policy.Decision {
-	w.supposed = append(w.supposed[:0], p.rules...)
-	for _, fresh := range w.fresh {
-		if allows == (w.rules[fresh].Verdict == rule.Allow) {
-			w.supposed = append(w.supposed, fresh)
-		}
-	}
-	return w.decideAsSupposed(p)
-}
-
-// hingesOn reports whether the change just decided would end otherwise had one of these rules, made after it, matched.
-func (w *world) hingesOn(p *past, rules []id.Rule, outcome policy.Outcome) bool {
-	return slices.ContainsFunc(rules, func(r id.Rule) bool {
-		w.supposed = append(append(w.supposed[:0], p.rules...), r)
-		return r.Compare(id.Rule(p.id)) > 0 && w.decideAsSupposed(p).Outcome() != outcome
+// hingesOn reports whether the change just decided would end otherwise if those of the rules that are newer than it had matched.
+func (w *world) hingesOn(p *past, rules conditional, outcome policy.Outcome) bool {
+	return slices.ContainsFunc([][]id.Rule{rules.allows, rules.others}, func(ids []id.Rule) bool {
+		newer := newerThan(ids, id.Rule(p.id))
+		return len(newer) > 0 && w.suppose(p, newer).Outcome() != outcome
 	})
 }
 
-func (w *world) decideAsSupposed(p *past) policy.Decision {
+// suppose decides as if the conditions of these rules had held, besides those that are known to.
+func (w *world) suppose(p *past, held []id.Rule) policy.Decision {
+	w.supposed = append(append(w.supposed[:0], p.rules...), held...)
 	for i := range w.touched {
 		t := &w.touched[i]
 		t.Facts.Rules = w.matcher.MatchKnown(p.agent, &t.Subject, w.view.Now, w.supposed, nil)
