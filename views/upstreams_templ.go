@@ -675,7 +675,7 @@ func upstreamClient(callback string, f Form) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 39, "<p class=\"hint\">Leave these empty and Countersign registers itself. If the server wants a client registered beforehand, give it the redirect address <span class=\"mono prewrap\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 39, "<p class=\"hint\">Leave the client empty and Countersign registers itself. If the server wants a client registered beforehand, give it the redirect address <span class=\"mono prewrap\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -50,6 +50,8 @@ func classesDecide(t *testing.T, server *harness.Server) {
 	f.Administer(t, "set_rule", J{"verdict": "never", "tool": "mail_*", "when": `has(args.to) && args.to == "all"`})
 	f.agent.Tool(t, "mail_look", J{"to": "all"}).Want(400, "because", "never-rule")
 	f.agent.Tool(t, "mail_look", J{"to": "one", "To": "all"}).Want(400, "code", "invalid")
+	f.Administer(t, "set_rule", J{"verdict": "never", "effect": "destructive"})
+	f.agent.Tool(t, "mail_erase", J{}).Want(400, "because", "never-rule")
 	f.Owner.Patch(t, "/api/orgs/"+f.ID+"/agent-writes", J{"mode": "off"}).Want(200)
 	f.agent.Tool(t, "mail_note", J{"text": "e"}).Want(200, "because", "agent-writes-off")
 	f.agent.Tool(t, "mail_look", nil).Want(200)
@@ -62,10 +64,13 @@ func classesDecide(t *testing.T, server *harness.Server) {
 
 func approvedCallIsMade(t *testing.T, server *harness.Server) {
 	f := front(t, server, upstreamtest.Options{})
-	args := J{"amount": json.Number("12345678901234567890.10"), "text": "Dear all,\nthe plan \u2713\x00"}
-	approved, rejected := f.propose(t, "mail_send", args), f.propose(t, "mail_send", J{"text": "no"})
+	const text = "Dear all,\nthe plan \u2713\x00"
+	args := J{"amount": json.Number("12345678901234567890.10"), "text": text}
+	approved, rejected := f.propose(t, "mail_send", args), f.propose(t, "mail_send", J{"edits": []J{{"line": 1, "new": text}}})
+	f.Owner.Get(t, "/api/proposals/"+rejected).Want(200, "preview.sections.0.rows.#", "2",
+		"preview.sections.0.rows.1.name", `edits[0]["new"]`, "preview.sections.0.rows.1.after", text)
 	f.agent.Tool(t, "mail_send", args).Want(200, "proposal_id", approved)
-	f.Owner.Get(t, "/api/proposals/"+approved).Want(200, "summary", "call mail_send", "preview.sections.0.rows.1.after", args["text"].(string))
+	f.Owner.Get(t, "/api/proposals/"+approved).Want(200, "summary", "call mail_send", "preview.sections.0.rows.1.after", text)
 	f.Owner.Post(t, "/api/proposals/"+rejected+"/reject", J{"note": "Not now."}).Want(200)
 	f.wantCalls(t)
 

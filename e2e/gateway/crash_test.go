@@ -124,13 +124,16 @@ func TestTwoServersMakeEachApprovedCallOnceAndInOrder(t *testing.T) {
 	f.wantCalls(t, want...)
 }
 
-func TestAStoppingServerFinishesItsCalls(t *testing.T) {
+func TestAServerKeepsALongCallAliveAndFinishesItWhenStopping(t *testing.T) {
 	t.Parallel()
 	first := harness.Start(t, upstreamtest.Flags...)
 	f := front(t, first, upstreamtest.Options{})
 	held := f.propose(t, "mail_send", J{"do": "hold"})
 	f.Owner.Approve(t, held).Want(200)
 	f.awaitCalls(t, 1)
+	harness.Eventually(t, "its lease is extended", func() bool {
+		return first.Count(t, `SELECT count(*) FROM executions WHERE due_at > started_at + interval '16 seconds'`) == 1
+	})
 	var stopping sync.WaitGroup
 	stopping.Go(func() { first.Stop() })
 	f.moveTo(first.Another(t, upstreamtest.Flags...))

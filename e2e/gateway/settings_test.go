@@ -128,5 +128,15 @@ func settingsInABrowser(t *testing.T, server *harness.Server) {
 	b.Want("What changed in mail_send")
 	b.Look("upstream")
 	b.Press("Confirm tools")
-	b.Want("Tools confirmed.")
+	b.Want("Tools confirmed.", "Checked just now")
+
+	waiting := f.propose(t, "mail_send", J{"to": []string{"team@example.com"}, "subject": "Plan", "text": "Dear all,\n\nthe plan is ready.\u202e"})
+	b.Go(server.URL + "/o/" + f.ID + "/review/" + waiting)
+	b.Want("call mail_send", "Dear all, the plan is ready.U+202E", "team@example.com")
+	b.Look("call-pending")
+	b.Press("Approve")
+	f.collect(t, waiting).Want(200, "execution.state", "succeeded")
+	b.Go(server.URL + "/o/" + f.ID + "/review/" + waiting)
+	b.Want("It was carried out.")
+	b.Look("call-made")
 }

@@ -127,8 +127,9 @@ func (s *Server) Header() http.Header {
 // Front adds an upstream, confirms its tools as suggested but for note, which is routine, and gives it to the agents. It returns its id.
 func Front(tb testing.TB, owner *harness.Person, addition harness.J, agents ...*harness.Agent) string {
 	tb.Helper()
-	upstream := owner.Post(tb, "/api/upstreams", addition).Want(http.StatusCreated, "health", "healthy").Text("id")
-	Confirm(tb, owner, upstream, map[string]string{addition["name"].(string) + "_note": "routine"})
+	added := owner.Post(tb, "/api/upstreams", addition).Want(http.StatusCreated, "health", "healthy")
+	upstream := added.Text("id")
+	Confirm(tb, owner, upstream, map[string]string{added.Text("name") + "_note": "routine"})
 	for _, agent := range agents {
 		owner.Change(tb, harness.J{"op": "give_upstream", "payload": harness.J{"upstream_id": upstream, "give": []string{agent.ID}}}).Want(http.StatusOK)
 	}

@@ -162,21 +162,3 @@ func (j *job) write(b *pgx.Batch, stamp *change.Stamp) []change.Event {
 	}
 	return nil
 }
-
-func (j *job) preview() change.Preview {
-	tool, name := &j.callable.Tool, j.callable.Upstream.Name
-	preview := change.Preview{Sections: []change.Section{{
-		Title: j.name, Rows: change.CompareObjects(nil, j.args),
-		Says: "On approval, Countersign makes exactly this call to the upstream " + name + ", once. There is no Undo.",
-	}}}
-	if len(preview.Sections[0].Rows) == 0 {
-		preview.Sections[0].Says += " It has no arguments."
-	}
-	switch {
-	case tool.Waits():
-		preview.Warnings = []string{"This tool is new or has changed, and nobody has confirmed it. Every call of it waits until an owner or admin does, in Settings under Upstreams."}
-	case tool.Class == upstream.Destructive:
-		preview.Warnings = []string{"This tool is classed as destructive: it can delete or overwrite things in " + name + "."}
-	}
-	return preview
-}

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -47,7 +48,7 @@ func (d *Door) proposal(ctx context.Context, credential access.Credential, args 
 		// A model reads the tool's own content, images too, better than the same inside JSON.
 		called := toolResult(request.Execution)
 		out.Execution.Result = nil
-		answer.Content = append(result(out).Content, called.Content...)
+		answer.Content = slices.Concat(result(out).Content, called.Content)
 	}
 	return answer, nil
 }

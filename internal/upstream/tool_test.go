@@ -1,0 +1,58 @@
+package upstream
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"pgregory.net/rapid"
+)
+
+func TestSafeSchema(t *testing.T) {
+	t.Parallel()
+	const empty = `{"properties":{},"type":"object"}`
+	for _, c := range []struct{ name, given, want string }{
+		{"none", `null`, empty},
+		{"true", `true`, empty},
+		{"not an object", `{"type":"string","properties":7,"required":"a"}`, empty},
+		{
+			"booleans", `{"properties":{"a":true,"b":false,"c":{"type":"array","items":true}},"additionalProperties":false}`,
+			`{"additionalProperties":false,"properties":{"a":{},"c":{"items":{},"type":"array"}},"type":"object"}`,
+		},
+		{
+			"lists of types", `{"type":["object","null"],"properties":{"a":{"type":["null","string"]},"b":{"type":["string","number"]}}}`,
+			`{"properties":{"a":{"type":"string"},"b":{"anyOf":[{"type":"string"},{"type":"number"}]}},"type":"object"}`,
+		},
+		{
+			"choices at the root", `{"oneOf":[{"properties":{"a":{}},"required":["a"]}],"allOf":[{"properties":{"b":{}},"required":["b"]}]}`,
+			`{"properties":{"a":{},"b":{}},"required":["b"],"type":"object"}`,
+		},
+		{
+			"a reference at the root", `{"$ref":"#/$defs/In","$defs":{"In":{"properties":{"a":true},"required":["a"]}}}`,
+			`{"$defs":{"In":{"properties":{"a":{}},"required":["a"]}},"properties":{"a":{}},"required":["a"],"type":"object"}`,
+		},
+		{
+			"data that looks like keywords", `{"properties":{"type":{"default":{"type":["a"],"items":true},"x-mcp-header":"T"}}}`,
+			`{"properties":{"type":{"default":{"type":["a"],"items":true}}},"type":"object"}`,
+		},
+	} {
+		got := SafeSchema(jsontext.Value(c.given))
+		if again := SafeSchema(got); string(got) != c.want || string(again) != c.want {
+			t.Errorf("%s:\n  got %s\n then %s\n want %s", c.name, got, again, c.want)
+		}
+	}
+}
+
+func TestToolNamesAreSafeAndApart(t *testing.T) {
+	t.Parallel()
+	safe := regexp.MustCompile(`^mail_[A-Za-z0-9_-]{0,37}$`)
+	rapid.Check(t, func(t *rapid.T) {
+		own := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a-z._]{30,60}`)).Draw(t, "own")
+		if name := ToolName("mail", own+"."); !safe.MatchString(name) || name == ToolName("mail", own+"_") || name == ToolName("mail", own+"/") {
+			t.Fatalf("%q became %q", own, name)
+		}
+	})
+	if name := ToolName("fs", "write_file"); name != "fs_write_file" {
+		t.Errorf("a plain name became %q", name)
+	}
+}
