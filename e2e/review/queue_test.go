@@ -66,7 +66,18 @@ func TestQueue(t *testing.T) {
 		page.Follow("Select all").Submit("Approve selected", nil).Want(http.StatusOK, "Approved 50 Requests.").
 			Follow("Select all").Submit("Reject selected", pages.Fields{"note": "Enough"}).Want(http.StatusOK, "Rejected 3 Requests.", "Nothing is waiting")
 		d.Owner.Get(t, "/api/records?limit=200").Want(http.StatusOK, "items.#", "50")
+		d.open("/decided?q=note").Count("[data-item]", 50).Follow("Next page").Count("[data-item]", 3)
 		d.open("/decided").Want(http.StatusOK, "Enough").Follow("Next page").Count("[data-item]", 3)
+	})
+
+	run(t, server, "search reaches far down a long queue", "off", func(t *testing.T, d *desk) {
+		server.Exec(t, `INSERT INTO proposals (id, org_id, agent_id, connection_id, account_id, session, choice, op, target, summary,
+				paths, records, because, holds, change, salt, agent_note, created_at)
+			SELECT (left(id::text, 24) || lpad(to_hex(n), 12, '0'))::uuid, org_id, agent_id, connection_id, account_id, session, choice, op, target,
+				summary, paths, records, because, holds, change, salt, agent_note, created_at
+			FROM proposals, generate_series(1, 600) n WHERE id = $1`, waits(d.agent.Create(t, "hay", "text")))
+		waits(d.agent.Create(t, "needle", "text"))
+		d.open("?q=need").Count("[data-item]", 1).Follow("Create needle").Submit("Approve", nil).Want(http.StatusOK, "None left.")
 	})
 
 	run(t, server, "all that only a budget held back", "on", func(t *testing.T, d *desk) {

@@ -44,10 +44,7 @@ func (f Filter) Narrows() bool {
 	return f != Filter{State: f.State, Decided: f.Decided, After: f.After, Limit: f.Limit}
 }
 
-// startsWords is the query that each word of its argument starts a word. No word holds a character that it would have to escape.
-const startsWords = `p.words @@ regexp_replace(replace(request_words(?)::text, ' ', ':* & '), '(.)$', '\1:*')::tsquery`
-
-// visibleTo is the filter's conditions for one reader. An agent reads only its own proposals.
+// visibleTo is the filter's conditions for one reader, apart from Search and After. An agent reads only its own proposals.
 func (f Filter) visibleTo(reader *change.Caller) *postgres.Where {
 	var where postgres.Where
 	where.And("p.org_id = ?", reader.Org.ID)
@@ -61,7 +58,6 @@ func (f Filter) visibleTo(reader *change.Caller) *postgres.Where {
 	where.AndIf(f.Decided, "p.state <> 'pending'")
 	where.AndIf(f.Session != "", "p.session <> '' AND p.session = ?", f.Session)
 	where.AndIf(f.Op != "", "p.op = ?", f.Op)
-	where.AndIf(f.Search != "", startsWords, f.Search)
 	// These two rows come last in the order, so where one of them decided, no other held.
 	where.AndIf(f.OverBudget, "p.because IN ('session-budget', 'daily-limit')")
 	where.AndIf(!f.Agent.IsZero(), "p.agent_id = ?", f.Agent)
@@ -77,6 +73,28 @@ const Unrestricted = `coalesce(p.restricted_to = ?, true) AND NOT EXISTS (
 
 // QueueList reads proposals without their content: pending ones oldest first, any others newest first.
 func QueueList(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
+	f.queuePlanning(b)
+	sql, args := f.page(reader)
+	change.QueueAll(b, into, Places, `SELECT `+Columns+sql, args...)
+}
+
+// QueueCount counts the proposals that pass a filter, up to its Limit.
+func QueueCount(b *pgx.Batch, reader *change.Caller, f Filter, into *int) {
+	f.queuePlanning(b)
+	sql, args := f.page(reader)
+	change.QueueValue(b, into, `SELECT count(*) FROM (SELECT`+sql+`) counted`, args...)
+}
+
+// queuePlanning has the rest of the transaction planned for the values at hand:
+// a rare agent or op and a common one need different indexes.
+func (f Filter) queuePlanning(b *pgx.Batch) {
+	if f.Narrows() && f.Path == "" {
+		b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
+	}
+}
+
+// page is the query for the filter's page, from its FROM on.
+func (f Filter) page(reader *change.Caller) (sql string, args []any) {
 	where := f.visibleTo(reader)
 	beyond, order := "p.id < ?", "p.id DESC"
 	switch {
@@ -86,27 +104,25 @@ func QueueList(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) 
 		beyond, order = "(p.decided_at, p.id) < (SELECT decided_at, id FROM proposals WHERE id = ? AND org_id = $1)", "p.decided_at DESC, p.id DESC"
 	}
 	where.AndIf(!f.After.IsZero(), beyond, f.After)
-	f.queuePlanning(b)
-	sql := `SELECT ` + Columns + ` FROM proposals p WHERE ` + where.SQL() + ` ORDER BY ` + order + ` LIMIT ` + where.Arg(f.Limit)
-	change.QueueAll(b, into, Places, sql, where.Args()...)
-}
-
-// queuePlanning has the rest of the transaction planned for the values at hand:
-// a rare word and a common one need different indexes.
-func (f Filter) queuePlanning(b *pgx.Batch) {
-	if f.Narrows() && f.Path == "" {
-		b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
+	condition, limit := where.SQL(), where.Arg(f.Limit)
+	if f.Search != "" {
+		condition = strings.NewReplacer("{where}", condition, "{order}", order, "{limit}", limit,
+			"{found}", strings.Replace(startsWords, "?", where.Arg(f.Search), 1)).Replace(searched)
 	}
+	return ` FROM proposals p WHERE ` + condition + ` ORDER BY ` + order + ` LIMIT ` + limit, where.Args()
 }
 
-// QueueCount counts the proposals that pass a filter, up to its Limit.
-func QueueCount(b *pgx.Batch, reader *change.Caller, f Filter, into *int) {
-	where := f.visibleTo(reader)
-	f.queuePlanning(b)
-	// In the order of an index, so that the planner does not hope to find them early in the table.
-	sql := `SELECT count(*) FROM (SELECT FROM proposals p WHERE ` + where.SQL() + ` ORDER BY p.id LIMIT ` + where.Arg(f.Limit) + `) counted`
-	change.QueueValue(b, into, sql, where.Args()...)
-}
+// startsWords holds if each word of its argument starts one of the proposal's. No word has a character to escape.
+const startsWords = `p.words @@ regexp_replace(replace(request_words(?)::text, ' ', ':* & '), '(.)$', '\1:*')::tsquery`
+
+// searched looks for a page of matches near the start, where a common word fills it, and only failing that
+// asks the index of words. The planner cannot choose between the two: it takes every prefix for a common one.
+const searched = `p.id = ANY (ARRAY(
+	WITH near AS MATERIALIZED (
+		SELECT id FROM (SELECT id, words FROM proposals p WHERE {where} ORDER BY {order} LIMIT {limit}::bigint + 500) p WHERE {found}),
+	far AS MATERIALIZED (
+		SELECT id, decided_at FROM proposals p WHERE {where} AND {found} AND (SELECT count(*) FROM near) < {limit})
+	SELECT id FROM near UNION (SELECT id FROM far p ORDER BY {order} LIMIT {limit})))`
 
 // QueueNewest reads the id of the last pending proposal that the reader can see.
 func QueueNewest(b *pgx.Batch, reader *change.Caller, into *id.Proposal) {
