@@ -16,6 +16,7 @@ import (
 	"countersign/internal/proposal"
 	"countersign/internal/review"
 	"countersign/internal/rule"
+	"countersign/internal/upstream"
 )
 
 // ReviewTab is one of Review's lists, named by its path.
@@ -121,8 +122,9 @@ func RequestsLeft(n int) string {
 // RequestList is the Requests tab or the Decided tab.
 type RequestList struct {
 	ReviewFrame
-	Requests []*gate.Request
-	Agents   []agent.Agent
+	Requests  []*gate.Request
+	Agents    []agent.Agent
+	Upstreams []upstream.Listed // for an owner or admin, who confirms their tools
 }
 
 func (l RequestList) groups() [][]*gate.Request {

@@ -132,7 +132,7 @@ if (document.querySelector("dialog.shortcuts")) {
       else arrived++;
     }
     for (const part of ['[data-live="tabs"]', '[data-live="list"]', ".top .nav"]) one(part).replaceWith(one(part, page));
-    active.focus({ preventScroll: true });
+    (active.isConnected ? active : all("a").find((link) => link.href === active.href))?.focus({ preventScroll: true });
     queue.dataset.pulse = one("[data-pulse]", page).dataset.pulse;
     one("[data-news]").textContent = arrived ? `${arrived} new in the queue` : "";
     countSelected();

@@ -15,6 +15,7 @@ import (
 	"countersign/internal/proposal"
 	"countersign/internal/review"
 	"countersign/internal/undo"
+	"countersign/internal/upstream"
 	"countersign/views"
 )
 
@@ -93,6 +94,9 @@ func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList
 	}
 	view, err := v.read(func(b *change.Batch) {
 		agent.QueueList(b, v.org.Org, id.Agent{}, agentsInFilter, &list.Agents)
+		if tab == views.RequestsTab && v.org.Role.AtLeast(change.Admin) {
+			upstream.QueueList(b, v.org.Org, &list.Upstreams)
+		}
 	})
 	if err != nil {
 		return list, err

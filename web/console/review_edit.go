@@ -11,6 +11,7 @@ import (
 	"countersign/internal/fault"
 	"countersign/internal/gate"
 	"countersign/internal/id"
+	"countersign/internal/proposal"
 	"countersign/internal/review"
 	"countersign/internal/textdiff"
 	"countersign/views"
@@ -94,7 +95,9 @@ func (p reviewPages) approveEdited(v *visit) error {
 			return none, err
 		}
 		draft := review.Draft(r)
-		if draft == nil {
+		if r.State != proposal.Pending {
+			return none, fault.Conflict(gate.CodeAlreadyDecided, "This Request is already %s, so your version did not land.", r.State)
+		} else if draft == nil {
 			return none, errNothingToEdit
 		}
 		approval := gate.Approval{Proposal: proposalID, Digest: form.Get("digest"), Overwrite: form.Checked("overwrite")}
