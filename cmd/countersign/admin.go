@@ -23,6 +23,8 @@ const bootstrapTokenDays = 30
 
 type adminCommand struct {
 	Bootstrap bootstrapCommand `cmd:"" help:"Create an account if it is new, and an org that it owns. Prints the org's id and a personal token."`
+	Backup    backupCommand    `cmd:"" help:"Write the database and the secret key to a file. Servers can keep running."`
+	Restore   restoreCommand   `cmd:"" help:"Fill an empty database and data directory from a backup."`
 	accountAdminCommands
 }
 

@@ -91,6 +91,12 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 	if a.key, err = db.secretKey(); err != nil {
 		return nil, err
 	}
+	if first, err := db.NoteKey(ctx, a.key.Fingerprint()); err != nil {
+		return nil, err
+	} else if !first {
+		log.WarnContext(ctx, "this database was first served with another secret key, so the secrets stored with that one will not open; "+
+			"give every server the same "+secret.FileName+" or "+keyVariable)
+	}
 	a.outbound = outbound.NewGuard(flags.AllowPrivate)
 	a.listener = postgres.NewListener(db.url, proposal.Channel)
 	a.loops = append(a.loops, a.listener.Run)

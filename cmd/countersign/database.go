@@ -3,11 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 
 	"countersign/internal/postgres"
 	"countersign/internal/secret"
 )
+
+const keyVariable = "COUNTERSIGN_SECRET_KEY"
 
 // databaseFlags say where the data is.
 type databaseFlags struct {
@@ -15,43 +18,66 @@ type databaseFlags struct {
 	DatabaseURL string `env:"DATABASE_URL,COUNTERSIGN_DATABASE_URL" help:"An outside PostgreSQL, 15 or newer. Without it, a private one is run."`
 }
 
-// database is a migrated database and the directory that goes with it.
+// database is a database and the directory that goes with it.
 type database struct {
 	*postgres.DB
 	url     string
 	dataDir string
 }
 
-// use runs work on the database, starting and stopping the private cluster if that is the one.
-func (f databaseFlags) use(ctx context.Context, work func(db *database) error) (err error) {
-	db := &database{url: f.DatabaseURL, dataDir: f.DataDir}
+// locate fills in the default directory. The URL stays empty for a private database until it runs.
+func (f databaseFlags) locate() (db *database, err error) {
+	db = &database{url: f.DatabaseURL, dataDir: f.DataDir}
 	if db.dataDir == "" {
-		if db.dataDir, err = postgres.DefaultDataDir(); err != nil {
-			return err
-		}
+		db.dataDir, err = postgres.DefaultDataDir()
 	}
-	if db.url == "" {
-		cluster, startErr := postgres.StartLocal(ctx, db.dataDir, os.Stderr)
-		if startErr != nil {
-			return startErr
-		}
-		defer func() { err = errors.Join(err, cluster.Stop()) }()
-		db.url = cluster.URL()
-	}
-	if err := postgres.Migrate(ctx, db.url); err != nil {
-		return err
-	}
-	if db.DB, err = postgres.Open(ctx, db.url); err != nil {
-		return err
-	}
-	defer db.Close()
-	return work(db)
+	return db, err
 }
 
-// secretKey is the key that is kept outside the database.
-func (db *database) secretKey() (*secret.Key, error) {
-	if text := os.Getenv("COUNTERSIGN_SECRET_KEY"); text != "" {
+// whileRunning runs work, starting and stopping the private cluster if that is the database.
+func (db *database) whileRunning(ctx context.Context, work func() error) error {
+	if db.url != "" {
+		return work()
+	}
+	cluster, err := postgres.StartLocal(ctx, db.dataDir, os.Stderr)
+	if err != nil {
+		return err
+	}
+	db.url = cluster.URL()
+	return errors.Join(work(), cluster.Stop())
+}
+
+// use runs work on the database, migrated and open.
+func (f databaseFlags) use(ctx context.Context, work func(db *database) error) error {
+	db, err := f.locate()
+	if err != nil {
+		return err
+	}
+	return db.whileRunning(ctx, func() (err error) {
+		if err := postgres.Migrate(ctx, db.url); err != nil {
+			return err
+		}
+		if db.DB, err = postgres.Open(ctx, db.url); err != nil {
+			return err
+		}
+		defer db.Close()
+		return work(db)
+	})
+}
+
+// existingKey is the key that is kept outside the database. If there is none yet, the error is fs.ErrNotExist.
+func (db *database) existingKey() (*secret.Key, error) {
+	if text := os.Getenv(keyVariable); text != "" {
 		return secret.Parse(text)
 	}
-	return secret.Load(db.dataDir)
+	return secret.Read(db.dataDir)
+}
+
+// secretKey is existingKey, made if there is none.
+func (db *database) secretKey() (*secret.Key, error) {
+	key, err := db.existingKey()
+	if errors.Is(err, fs.ErrNotExist) {
+		return secret.Load(db.dataDir)
+	}
+	return key, err
 }

@@ -38,6 +38,12 @@ func DefaultDataDir() (string, error) {
 	return filepath.Join(home, ".local", "share", "countersign"), nil
 }
 
+// HasLocal reports whether a private cluster may be in dir: only false is certain.
+func HasLocal(dir string) bool {
+	_, err := os.Stat(dataDir(dir).cluster())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // dataDir is an absolute path without symbolic links, so that every process
 // derives the same socket from it.
 type dataDir string

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -18,13 +19,15 @@ import (
 
 const oldestMajor = 15
 
+var errNewerSchema = errors.New("a newer Countersign has applied migration")
+
 // Migrate brings the database's schema up to date. Servers that start at once
 // take turns. It refuses a database that a newer release has migrated.
 func Migrate(ctx context.Context, url string) error {
 	return migrate(ctx, url, migrations.FS)
 }
 
-func migrate(ctx context.Context, url string, files fs.FS) error {
+func migrate(ctx context.Context, url string, files fs.FS, leftOut ...int64) error {
 	turn, err := connect(ctx, url)
 	if err != nil {
 		return fmt.Errorf("open the database: %w", err)
@@ -48,7 +51,7 @@ func migrate(ctx context.Context, url string, files fs.FS) error {
 		return fmt.Errorf("open the database: %w", err)
 	}
 	defer pool.Close()
-	if err := migrateSchema(ctx, pool, files); err != nil {
+	if err := migrateSchema(ctx, pool, files, leftOut); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
 	}
 	if err := migrateJobs(ctx, pool); err != nil {
@@ -82,11 +85,11 @@ func awaitTurn(ctx context.Context, conn *pgx.Conn) error {
 	})
 }
 
-func migrateSchema(ctx context.Context, pool *pgxpool.Pool, files fs.FS) error {
+func migrateSchema(ctx context.Context, pool *pgxpool.Pool, files fs.FS, leftOut []int64) error {
 	db := stdlib.OpenDBFromPool(pool)
 	defer db.Close()
 	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
-		goose.WithAllowOutofOrder(true), goose.WithDisableGlobalRegistry(true))
+		goose.WithAllowOutofOrder(true), goose.WithDisableGlobalRegistry(true), goose.WithExcludeVersions(leftOut))
 	if err != nil {
 		return err
 	}
@@ -104,7 +107,7 @@ func migrateSchema(ctx context.Context, pool *pgxpool.Pool, files fs.FS) error {
 		return err
 	}
 	if unknown != 0 {
-		return fmt.Errorf("a newer Countersign has applied migration %d, which this one does not know; upgrade this server", unknown)
+		return fmt.Errorf("%w %d, which this one does not know; upgrade this server", errNewerSchema, unknown)
 	}
 	_, err = provider.Up(ctx)
 	return err

@@ -5,19 +5,11 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 )
-
-// FileName is the key's file in the data directory.
-const FileName = "secret.key"
 
 const keyLength = 32
 
@@ -44,44 +36,8 @@ func Parse(text string) (*Key, error) {
 	return key, err
 }
 
-// Load reads the key in a data directory, and makes it if there is none. Servers that start at once get the same one.
-func Load(dataDir string) (*Key, error) {
-	path := filepath.Join(dataDir, FileName)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = create(path); err == nil || errors.Is(err, fs.ErrExist) {
-			text, err = os.ReadFile(path)
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("secret key: %w", err)
-	}
-	key, err := Parse(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return key, nil
-}
-
-// create links a finished file into place, so nobody reads half a key or replaces one in use.
-func create(path string) error {
-	// Others may pass through: as root, the private database runs as another user in this directory.
-	if err := os.MkdirAll(filepath.Dir(path), 0o711); err != nil { //nolint:gosec // see above
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), FileName+"-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	master := make([]byte, keyLength)
-	_, _ = rand.Read(master) // never fails
-	_, err = fmt.Fprintf(file, "%x\n", master)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Link(file.Name(), path)
-}
+// Fingerprint tells keys apart without giving one away.
+func (k *Key) Fingerprint() []byte { return k.Derive("fingerprint") }
 
 // Derive returns 32 bytes for one purpose, such as the seed of a signing key.
 func (k *Key) Derive(purpose string) []byte {
