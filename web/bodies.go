@@ -31,19 +31,23 @@ func boundBodies(clientTimeout time.Duration) echo.MiddlewareFunc {
 		return func(c echo.Context) error {
 			request, writer := c.Request(), c.Response().Writer
 			size := request.ContentLength
-			if size >= 0 && size <= smallBody {
+			if size == 0 {
+				return next(c)
+			}
+			body := &timedBody{ReadCloser: request.Body, connection: http.NewResponseController(writer), deadline: time.Now().Add(clientTimeout)}
+			if request.Body = body; size > 0 && size <= smallBody {
 				return next(c)
 			}
 			if size < 0 || size > change.MaxRequest {
 				size = change.MaxRequest
 			}
-			start, err := readStart(request.Body)
-			request.Body = http.MaxBytesReader(writer, io.NopCloser(io.MultiReader(bytes.NewReader(start), request.Body)), change.MaxRequest)
-			if err == io.EOF { //nolint:errorlint // a reader never wraps it
-				return next(c)
-			}
+			start, err := io.ReadAll(io.LimitReader(body, smallBody))
 			if err != nil {
 				return turnAway(c, fault.New(http.StatusBadRequest, fault.CodeMalformed, "The request's body did not arrive whole."))
+			}
+			request.Body = http.MaxBytesReader(writer, io.NopCloser(io.MultiReader(bytes.NewReader(start), body)), change.MaxRequest)
+			if body.ended {
+				return next(c)
 			}
 			source := sourceOf(c)
 			if room.Take(request.Context(), source, size, roomWait) != nil {
@@ -51,24 +55,28 @@ func boundBodies(clientTimeout time.Duration) echo.MiddlewareFunc {
 					"The server is busy with other large requests. Nothing was changed; try again shortly."))
 			}
 			defer room.Return(source, size)
-			deadline := time.Now().Add(clientTimeout + time.Duration(size/slowestUpload)*time.Second)
-			if err := http.NewResponseController(writer).SetReadDeadline(deadline); err != nil {
-				return err
-			}
+			body.deadline = time.Now().Add(clientTimeout + time.Duration(size/slowestUpload)*time.Second)
 			return next(c)
 		}
 	}
 }
 
-// readStart reads as much as a small body holds. Unlike io.ReadFull, it always reports an end that it meets:
-// a read deadline that was set after that would cancel the request.
-func readStart(body io.Reader) (start []byte, err error) {
-	start = make([]byte, smallBody)
-	filled := 0
-	for filled < len(start) && err == nil {
-		var n int
-		n, err = body.Read(start[filled:])
-		filled += n
+// timedBody sets its deadline before every read, because huma clears the server's.
+type timedBody struct {
+	io.ReadCloser
+	connection *http.ResponseController
+	deadline   time.Time
+	ended      bool
+}
+
+func (b *timedBody) Read(into []byte) (int, error) {
+	// Past the end, net/http is watching the connection, and a deadline would cancel the request.
+	if !b.ended {
+		if err := b.connection.SetReadDeadline(b.deadline); err != nil {
+			return 0, err
+		}
 	}
-	return start[:filled], err
+	n, err := b.ReadCloser.Read(into)
+	b.ended = b.ended || err != nil
+	return n, err
 }
