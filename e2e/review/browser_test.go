@@ -132,6 +132,6 @@ func TestBrowserWithoutJavaScript(t *testing.T) {
 	d.wantState(rejected, "rejected", "note", "No")
 	b.Press("Requests")
 	b.Press("Select all")
-	b.Press("Approve selected")
+	b.Press("Approve")
 	b.Want("Approved 1 Request.", "Nothing is waiting")
 }
