@@ -80,7 +80,7 @@ func QueueDirectWrite(b *pgx.Batch, caller *change.Caller) {
 			caller.Agent.ID, caller.Now.UTC(), *limit)
 	}
 	if limit := caller.Agent.Budget(&caller.Org.Settings); limit != nil {
-		b.Queue(`UPDATE budgets SET
+		b.Queue(postgres.Fusable+`UPDATE budgets SET
 			used = CASE WHEN ends_at <= $2 THEN 1 WHEN used < $4 THEN used + 1 ELSE lost_race() END,
 			ends_at = CASE WHEN ends_at <= $2 THEN $3 ELSE ends_at END WHERE id = $1`,
 			caller.Connection.BudgetID, caller.Now, caller.Now.Add(time.Hour), *limit)

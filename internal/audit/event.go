@@ -11,6 +11,7 @@ import (
 	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
+	"countersign/internal/postgres"
 )
 
 // The actions of events that no target names.
@@ -62,7 +63,7 @@ func By(caller *change.Caller, action change.Action) Event {
 // Queue appends an event to an org's trail.
 func Queue(b *pgx.Batch, org id.Org, e *Event) {
 	stored := pack(e.Touched, e.Outcome != "")
-	b.Queue(`INSERT INTO events (org_id, id, at, action, account_id, agent_id, connection_id, session, op, target,
+	b.Queue(postgres.Fusable+`INSERT INTO events (org_id, id, at, action, account_id, agent_id, connection_id, session, op, target,
 			proposal_id, outcome, because, restricted_to, records, paths, kinds, facts, tool, rules, detail)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)`,
 		org, e.ID, e.At, string(e.Action), e.Account, e.Agent, e.Connection, e.Session, string(e.Op), e.Target,

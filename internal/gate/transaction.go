@@ -20,6 +20,7 @@ import (
 	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
+	"countersign/internal/postgres"
 )
 
 const (
@@ -156,6 +157,7 @@ func (tx *Tx) Record(event audit.Event) {
 func (tx *Tx) Commit(ctx context.Context) error {
 	tx.View.QueueUse(tx.Writes)
 	tx.Writes.Queue("COMMIT")
+	postgres.Fuse(tx.Writes)
 	if err := tx.conn.SendBatch(ctx, tx.Writes).Close(); err != nil {
 		return fmt.Errorf("write and commit: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/id"
 	"countersign/internal/policy"
+	"countersign/internal/postgres"
 )
 
 // Reference names a version on the trail. Its digest is salted, so that after a purge nobody can test a guess against it.
@@ -93,14 +94,14 @@ func (s *step) queue(b *pgx.Batch, op change.Op, stamp *change.Stamp) {
 		string(change.KeyOf(after.Path)),
 	}
 	if s.before == nil {
-		b.Queue(`WITH record AS (
+		b.Queue(postgres.Fusable+`WITH record AS (
 			INSERT INTO records (id, org_id, version, lineage, path, kind, status, visibility, deleted, unverified_since, updated_at,
 				path_key, author_id, salt, cancels)
 			VALUES ($1, $2, $3, $3, $4, $5, $6, $7, $8, $9, $10, $21, $22, $23, $24)) `+insertVersion,
 			append(args, meta.Author, meta.Salt, meta.Cancels)...)
 		return
 	}
-	b.Queue(`WITH record AS (
+	b.Queue(postgres.Fusable+`WITH record AS (
 		UPDATE records SET version = $3, lineage = $3, path = $4, kind = $5, status = $6, visibility = $7, deleted = $8,
 			unverified_since = $9, updated_at = $10, path_key = $21, indexed = false WHERE id = $1) `+insertVersion, args...)
 }
