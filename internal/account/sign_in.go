@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/fault"
+	"countersign/internal/throttle"
 )
 
 // CodeWrongPassword is the error of a wrong password and of an unknown email alike.
@@ -129,13 +130,8 @@ func (s *Store) buckets(ctx context.Context, email string, attempt Attempt) ([]b
 	}, nil
 }
 
-// network names where an attempt comes from. One subscriber has a whole IPv6 /64.
-func network(source netip.Addr) string {
-	if source = source.Unmap(); source.Is6() {
-		source = netip.PrefixFrom(source, 64).Masked().Addr()
-	}
-	return source.String()
-}
+// network names where an attempt comes from.
+func network(source netip.Addr) string { return throttle.Subscriber(source).String() }
 
 // sweepAttempts ends the windows that are over.
 func (s *Store) sweepAttempts(ctx context.Context) error {

@@ -17,6 +17,7 @@ import (
 	"countersign/internal/gate"
 	"countersign/internal/grant"
 	"countersign/internal/mint"
+	"countersign/internal/throttle"
 )
 
 // Config is what an Authority needs.
@@ -71,13 +72,8 @@ func (a *Authority) count(ctx context.Context, l limit, party string) error {
 	return nil
 }
 
-// subscriber is the party behind an address. One subscriber has a whole IPv6 /64.
-func subscriber(address netip.Addr) string {
-	if address = address.Unmap(); address.Is6() {
-		return netip.PrefixFrom(address, 64).Masked().String()
-	}
-	return address.String()
-}
+// subscriber is the party behind an address.
+func subscriber(address netip.Addr) string { return throttle.Subscriber(address).String() }
 
 // CheckResources refuses any resource (RFC 8707) but this server, which is the only place where its tokens work.
 func (a *Authority) CheckResources(resources []string) error {

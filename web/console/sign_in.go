@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"net/netip"
 
-	"github.com/labstack/echo/v4"
-
 	"countersign/internal/account"
 	"countersign/internal/fault"
 	"countersign/internal/id"
@@ -57,9 +55,8 @@ func signInAttempt(v *visit, email, password string) account.Attempt {
 	return account.Attempt{Email: email, Password: password, Source: visitorAddress(v), Browser: v.cookie(browserCookie)}
 }
 
-// visitorAddress believes X-Forwarded-For only as far as proxies on a private network vouch for it.
 func visitorAddress(v *visit) netip.Addr {
-	source, _ := netip.ParseAddr(echo.ExtractIPFromXFFHeader()(v.Request())) // all that cannot be read count as one
+	source, _ := netip.ParseAddr(v.RealIP()) // all that cannot be read count as one
 	return source
 }
 
