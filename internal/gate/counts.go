@@ -15,9 +15,6 @@ type counts struct {
 func (c *counts) add(outcomes []policy.Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.byOutcome == nil {
-		c.byOutcome = map[policy.Outcome]uint64{}
-	}
 	for _, outcome := range outcomes {
 		c.byOutcome[outcome]++
 	}

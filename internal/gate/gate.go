@@ -13,6 +13,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/policy"
 )
 
 // Gate decides changes and carries them out.
@@ -21,12 +22,12 @@ type Gate struct {
 	targets change.Targets
 	baseURL string
 	log     *slog.Logger
-	counts  counts
+	counts  *counts // shared with the gates that With returns
 }
 
 // New returns a gate that hands each op to its target. baseURL is where people reach the console.
 func New(reader *access.Reader, targets change.Targets, baseURL string, log *slog.Logger) *Gate {
-	return &Gate{reader: reader, targets: targets, baseURL: baseURL, log: log}
+	return &Gate{reader: reader, targets: targets, baseURL: baseURL, log: log, counts: &counts{byOutcome: map[policy.Outcome]uint64{}}}
 }
 
 // ReviewURL is the page of one Request.
