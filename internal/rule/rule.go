@@ -38,7 +38,7 @@ const (
 // Rule matches the changes that meet all that it names.
 type Rule struct {
 	ID          id.Rule    `json:"id,omitzero"`
-	Verdict     Verdict    `json:"verdict,omitempty" doc:"allow, ask or never."`
+	Verdict     Verdict    `json:"verdict,omitempty" required:"true" doc:"allow, ask or never."`
 	Agent       id.Agent   `json:"agent_id,omitzero" doc:"The one agent that the rule is for. Left out, it is for the whole org."`
 	Op          change.Op  `json:"op,omitempty"`
 	Effect      string     `json:"effect,omitempty"`

@@ -15,7 +15,7 @@ import (
 func (a *API) MountAgents() {
 	route(a, op{pattern: "GET /api/agents", id: "list-agents", summary: "List agents by name"}, a.agents)
 	route(a, op{pattern: "GET /api/agents/{id}", id: "read-agent", summary: "Read an agent"}, a.agent)
-	route(a, op{pattern: "PATCH /api/agents/{id}", id: "set-agent", summary: "Change an agent's write mode, capabilities, upstreams or budget"}, a.setAgent)
+	route(a, op{pattern: "PATCH /api/agents/{id}", id: "set-agent", waits: true, summary: "Change an agent's write mode, capabilities, upstreams or budget"}, a.setAgent)
 }
 
 // OnAgent is embedded in the input of a call about one agent.

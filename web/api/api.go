@@ -38,6 +38,7 @@ type API struct {
 
 // New returns an API with no calls yet.
 func New(reader *access.Reader, g *gate.Gate, baseURL string, log *slog.Logger) *API {
+	huma.DefaultArrayNullable = false // an empty list is sent as []
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[change.Nullable[int]](), reflect.TypeFor[*int]())

@@ -15,8 +15,8 @@ import (
 func (a *API) MountFolders() {
 	route(a, op{pattern: "GET /api/folders", id: "list-folders", summary: "List folders with what agents may do in each, and why"}, a.listFolders)
 	route(a, op{pattern: "GET /api/folders/{path...}", id: "read-folder", summary: "Say what agents may do in a folder, and why"}, a.readFolder)
-	route(a, op{pattern: "PUT /api/folders/{path...}", id: "set-folder", summary: "Set a folder's capability"}, a.setFolder)
-	route(a, op{pattern: "DELETE /api/folders/{path...}", id: "clear-folder", summary: "Clear a folder's own capability"}, a.clearFolder)
+	route(a, op{pattern: "PUT /api/folders/{path...}", id: "set-folder", waits: true, summary: "Set a folder's capability"}, a.setFolder)
+	route(a, op{pattern: "DELETE /api/folders/{path...}", id: "clear-folder", waits: true, summary: "Clear a folder's own capability"}, a.clearFolder)
 }
 
 // OnFolder is embedded in the input of a call about one folder.

@@ -16,7 +16,7 @@ import (
 func (a *API) MountKinds() {
 	route(a, op{pattern: "GET /api/kinds", id: "list-kinds", summary: "List the kinds of record, by name"}, a.listKinds)
 	route(a, op{pattern: "GET /api/kinds/{name}", id: "read-kind", summary: "Read a kind"}, a.readKind)
-	route(a, op{pattern: "PUT /api/kinds/{name}", id: "define-kind", summary: "Define a kind, or alter one"}, a.defineKind)
+	route(a, op{pattern: "PUT /api/kinds/{name}", id: "define-kind", waits: true, summary: "Define a kind, or alter one"}, a.defineKind)
 }
 
 // OnKind is embedded in the input of a call about one kind.

@@ -14,8 +14,8 @@ import (
 // MountMembers adds the calls about an org's members.
 func (a *API) MountMembers() {
 	route(a, op{pattern: "GET /api/members", id: "list-members", summary: "List members by name"}, a.listMembers)
-	route(a, op{pattern: "PATCH /api/members/{account_id}", id: "set-member", summary: "Change a member's role"}, a.setMember)
-	route(a, op{pattern: "DELETE /api/members/{account_id}", id: "remove-member", summary: "Remove a member, or leave the org"}, a.removeMember)
+	route(a, op{pattern: "PATCH /api/members/{account_id}", id: "set-member", waits: true, summary: "Change a member's role"}, a.setMember)
+	route(a, op{pattern: "DELETE /api/members/{account_id}", id: "remove-member", waits: true, summary: "Remove a member, or leave the org"}, a.removeMember)
 }
 
 // OnMember is embedded in the input of a call about one member.

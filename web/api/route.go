@@ -1,12 +1,10 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -66,6 +64,7 @@ type op struct {
 	id      string
 	summary string
 	status  int
+	waits   bool // an agent's call may become a Request
 }
 
 // statusGiver is an answer that chooses its own status.
@@ -104,32 +103,15 @@ func route[In, Out any, P interface {
 		}
 		return out, nil
 	})
-	a.document(method, path, P(new(In)))
-}
-
-func (a *API) response(description, contentType string, body reflect.Type) *huma.Response {
-	schema := a.huma.OpenAPI().Components.Schemas.Schema(body, true, "")
-	return &huma.Response{Description: description, Content: map[string]*huma.MediaType{contentType: {Schema: schema}}}
-}
-
-// document describes what huma cannot see: the raw body's type, and that a path parameter may hold slashes.
-func (a *API) document(method, path string, in interface{ call() *Call }) {
-	paths := a.huma.OpenAPI().Paths
-	item := paths[path]
-	if s, ok := in.(sender); ok {
-		operation := map[string]*huma.Operation{http.MethodPost: item.Post, http.MethodPut: item.Put, http.MethodPatch: item.Patch}[method]
-		*operation.RequestBody = huma.RequestBody{Content: a.response("", jsonType, s.bodyType()).Content}
-		operation.Responses[strconv.Itoa(http.StatusAccepted)] = a.response(
-			"An agent's change that waits in Review.", jsonType, reflect.TypeFor[wire.Answer]())
+	operation := a.describe(method, path)
+	if s, ok := any(new(In)).(sender); ok {
+		a.describeBody(operation, s.bodyType())
 	}
-	if plain := strings.Replace(path, "...}", "}", 1); plain != path {
-		if paths[plain] == nil {
-			paths[plain] = item
-		} else {
-			other := paths[plain]
-			other.Get, other.Put, other.Delete = cmp.Or(item.Get, other.Get), cmp.Or(item.Put, other.Put), cmp.Or(item.Delete, other.Delete)
-		}
-		delete(paths, path)
+	const accepted = "A change that waits in Review."
+	if _, chooses := any(new(Out)).(statusGiver); chooses {
+		operation.Responses["202"] = a.response(accepted, jsonType, reflect.TypeFor[Out]())
+	} else if o.waits {
+		operation.Responses["202"] = a.response(accepted, jsonType, reflect.TypeFor[wire.Answer]())
 	}
 }
 

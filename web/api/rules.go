@@ -15,10 +15,10 @@ import (
 // MountRules adds the calls about rules.
 func (a *API) MountRules() {
 	route(a, op{pattern: "GET /api/rules", id: "list-rules", summary: "List rules, newest first"}, a.listRules)
-	route(a, op{pattern: "POST /api/rules", id: "add-rule", summary: "Add a rule", status: http.StatusCreated}, a.addRule)
+	route(a, op{pattern: "POST /api/rules", id: "add-rule", waits: true, summary: "Add a rule", status: http.StatusCreated}, a.addRule)
 	route(a, op{pattern: "GET /api/rules/{id}", id: "read-rule", summary: "Read a rule"}, a.readRule)
-	route(a, op{pattern: "PUT /api/rules/{id}", id: "replace-rule", summary: "Replace a rule"}, a.replaceRule)
-	route(a, op{pattern: "DELETE /api/rules/{id}", id: "remove-rule", summary: "Remove a rule"}, a.removeRule)
+	route(a, op{pattern: "PUT /api/rules/{id}", id: "replace-rule", waits: true, summary: "Replace a rule"}, a.replaceRule)
+	route(a, op{pattern: "DELETE /api/rules/{id}", id: "remove-rule", waits: true, summary: "Remove a rule"}, a.removeRule)
 }
 
 // OnRule is embedded in the input of a call about one rule.

@@ -16,9 +16,9 @@ import (
 // MountSettings adds the calls about an org's settings and what they mean for the caller.
 func (a *API) MountSettings() {
 	route(a, op{pattern: "GET /api/orgs/{org}/agent-writes", id: "read-agent-writes", summary: "Read the Agent writes switch"}, a.agentWrites)
-	route(a, op{pattern: "PATCH /api/orgs/{org}/agent-writes", id: "set-agent-writes", summary: "Turn Agent writes on or off"}, a.setAgentWrites)
+	route(a, op{pattern: "PATCH /api/orgs/{org}/agent-writes", id: "set-agent-writes", waits: true, summary: "Turn Agent writes on or off"}, a.setAgentWrites)
 	route(a, op{pattern: "GET /api/orgs/{org}/settings", id: "read-settings", summary: "Read the settings"}, a.settings)
-	route(a, op{pattern: "PATCH /api/orgs/{org}/settings", id: "set-settings", summary: "Change settings"}, a.setSettings)
+	route(a, op{pattern: "PATCH /api/orgs/{org}/settings", id: "set-settings", waits: true, summary: "Change settings"}, a.setSettings)
 	route(a, op{pattern: "GET /api/status", id: "status", summary: "Say what this caller can do right now"}, a.status)
 }
 

@@ -76,8 +76,8 @@ func (u upstreamCalls) add(ctx context.Context, in *addUpstreamInput) (wire.Upst
 	return u.after(ctx, &in.Call, added, err)
 }
 
-func (u upstreamCalls) remove(ctx context.Context, in *OnUpstream) (struct{}, error) {
-	return struct{}{}, u.apply(ctx, &in.Call, change.With(upstream.OpRemove, upstream.Removal{Upstream: in.upstream()}))
+func (u upstreamCalls) remove(ctx context.Context, in *OnUpstream) (removal, error) {
+	return removal{Removed: true}, u.apply(ctx, &in.Call, change.With(upstream.OpRemove, upstream.Removal{Upstream: in.upstream()}))
 }
 
 type confirmToolsInput struct {
