@@ -10,7 +10,7 @@ CREATE TABLE proposals (
     op            text NOT NULL,
     target        text NOT NULL,
     summary       text NOT NULL,
-    paths         text[] NOT NULL, -- keys of the paths that it touches
+    paths         text[] NOT NULL, -- keys of the paths that it touches, its own first
     records       uuid[] NOT NULL,
     restricted_to uuid, -- set when only this person, owners and admins may read it
     because       text NOT NULL,
@@ -26,6 +26,9 @@ CREATE TABLE proposals (
     note          text NOT NULL DEFAULT '', -- the reviewer's, or why it was withdrawn
     digest        text NOT NULL DEFAULT '', -- the digest that was decided on
     edited        boolean NOT NULL DEFAULT false,
+    -- The approvals that it needed before it was edited, and so still needs.
+    approvers     integer NOT NULL DEFAULT 0,
+    other_person  boolean NOT NULL DEFAULT false,
     change_id     uuid, -- the change that landed
     sha           text NOT NULL DEFAULT '',
     decided_by    uuid,

@@ -97,6 +97,9 @@ func (j *connectionJob) planAccess(plan *change.Plan, scene *change.Scene) {
 	untrusted, autopilot := cmp.Or(j.patch.Untrusted, &c.Untrusted), cmp.Or(j.patch.SessionAutopilot, &c.SessionAutopilot)
 	plan.Action, plan.RefusedAction = ActionAccessChanged, ActionMintRefused
 	plan.Unchanged = scope == c.Scope && *untrusted == c.Untrusted && *autopilot == c.SessionAutopilot
+	if *autopilot && !c.SessionAutopilot && !plan.Touches[0].Needs.AtLeast(change.Editor) {
+		plan.Touches[0].Needs = change.Editor // nobody allows what they may not do themselves
+	}
 	switch {
 	case *autopilot && c.Kind != change.OAuth:
 		plan.Invalid = fault.Invalid("session_autopilot", "session_autopilot is for OAuth connections. A key's posting mode is fixed when it is issued.")

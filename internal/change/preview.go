@@ -120,8 +120,8 @@ func Readable(value jsontext.Value) string {
 		return text
 	}
 	indented := value.Clone()
-	// Indenting multiplies the size of deeply nested input, so large values stay on one line.
-	if len(value) > 64<<10 || indented.Indent(jsontext.WithIndent("  ")) != nil {
+	// Indenting multiplies the size of deeply nested input, so large and deep values stay on one line.
+	if len(value) > 64<<10 || indented.Indent(jsontext.WithIndent("  ")) != nil || len(indented) > 8*len(value) {
 		return string(value)
 	}
 	return string(indented)

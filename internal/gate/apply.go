@@ -225,9 +225,8 @@ func (s *submission) apply(tx *Tx, j *judgement, approval *change.Approval, pend
 	}
 	if pending != nil {
 		// Left in Review, it could be applied a second time.
-		withdraw(tx, &proposal.Proposal{
-			ID: pending.ID, Op: s.change.Op, Target: j.plan.Target, Records: j.records(), RestrictedTo: j.restrictedTo(),
-		}, "The same change has since been applied.")
+		withdraw(tx, &proposal.Proposal{ID: pending.ID, Op: s.change.Op, Target: j.plan.Target, Reach: j.reach()},
+			"The same change has since been applied.")
 	}
 	stamp := change.Stamp{Caller: &tx.View.Caller, Change: id.At[id.Event](tx.tick()), Approval: approval}
 	j.write(tx, &stamp)
@@ -267,14 +266,9 @@ func newProposal(tx *Tx, j *judgement) *proposal.Proposal {
 	p := &proposal.Proposal{
 		ID: id.At[id.Proposal](now), CreatedAt: now,
 		Agent: view.Agent.ID, Connection: view.Connection.ID, Account: view.Person.ID, Session: view.Session, Choice: view.Choice,
-		Op: j.change.Op, Target: j.plan.Target, Summary: j.plan.Summary, Records: j.records(), RestrictedTo: j.restrictedTo(),
+		Op: j.change.Op, Target: j.plan.Target, Summary: j.plan.Summary, Reach: j.reach(),
 		Because: j.decision.Because(), Holds: j.decision.Holds(), AgentNote: j.change.Note,
 		Content: proposal.Content{Stored: change.Encode(j.change), Salt: []byte(rand.Text())},
-	}
-	for _, touched := range j.touched {
-		if touched.Path != "" {
-			p.Paths = append(p.Paths, touched.Path)
-		}
 	}
 	if j.plan.ExpiresIn > 0 {
 		p.ExpiresAt = new(now.Add(j.plan.ExpiresIn))

@@ -109,12 +109,14 @@ func (d *deciding) edit(tx *Tx, original *judgement, edit *change.Change, job ch
 	case j.plan.Invalid != nil:
 		return nil, j.plan.Invalid
 	}
-	// An edit cannot shed the approvers that the agent's own change needed.
-	j.rules.Approvers = max(j.rules.Approvers, original.rules.Approvers)
+	quorum := proposal.Quorum{Approvers: original.rules.Approvers, OtherPerson: original.rules.OtherPerson}
+	j.keepQuorum(quorum)
 	detail := editDetail{Before: content.DigestOn(original.plan.Base)}
 	content.Stored = change.Encode(edit)
 	detail.After = content.DigestOn(j.plan.Base)
-	proposal.QueueEdit(tx.Writes, d.proposal.ID, content.Stored, j.restrictedTo())
+	proposal.QueueEdit(tx.Writes, &proposal.Proposal{
+		ID: d.proposal.ID, Op: edit.Op, Summary: j.plan.Summary, Reach: d.reach(j), Quorum: quorum, Content: *content,
+	})
 	event := j.event(&tx.View.Caller, proposal.ActionEdited, d.proposal.ID)
 	event.Detail = change.Encode(detail)
 	tx.Record(event)
@@ -163,7 +165,7 @@ func (d *deciding) approve(tx *Tx, j *judgement, digest string, edited bool) cha
 	// Settled before the write, so that a purge erases this preview too.
 	proposal.QueueSettle(tx.Writes, p.ID, proposal.Outcome{
 		State: proposal.Approved, Digest: digest, Change: answer.ChangeID, SHA: answer.SHA, DecidedBy: reviewer.Person.ID,
-	}, j.records(), change.Encode(j.preview()))
+	}, d.reach(j), change.Encode(j.preview()))
 	j.write(tx, &stamp)
 	return answer
 }

@@ -72,10 +72,21 @@ func (d *deciding) open(ctx context.Context, tx *Tx, also change.Job) (*judgemen
 		return nil, fault.Conflict(CodeStaleDigest, "Another reviewer has just edited this Request. Read it again.")
 	}
 	j, err := d.judge(tx.View, &d.change, d.job)
-	if err == nil && !j.plan.MayApprove(tx.View.Person) {
+	if err != nil {
+		return nil, err
+	}
+	if !j.plan.MayApprove(tx.View.Person) {
 		return nil, errMayNotDecide
 	}
-	return j, err
+	j.keepQuorum(d.current.Quorum)
+	return j, nil
+}
+
+// reach is what the change touches now, and is no less restricted than it was when proposed.
+func (d *deciding) reach(j *judgement) proposal.Reach {
+	reach := j.reach()
+	reach.RestrictedTo = restrictedToBoth(d.current.RestrictedTo, reach.RestrictedTo, d.reviewer.Person)
+	return reach
 }
 
 func alreadyDecided(p *proposal.Proposal) *fault.Error {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 
 	"countersign/internal/access"
@@ -8,6 +9,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/id"
 	"countersign/internal/policy"
+	"countersign/internal/proposal"
 	"countersign/internal/rule"
 )
 
@@ -44,12 +46,8 @@ func judge(view *access.View, c *change.Change, job change.Job) (*judgement, err
 func (j *judgement) amend(alter func(f *policy.Facts)) {
 	for i := range j.touched {
 		alter(&j.touched[i].Facts)
-		if decision := policy.Decide(&j.touched[i].Facts); i == 0 {
-			j.decision = decision
-		} else {
-			j.decision = j.decision.And(decision)
-		}
 	}
+	j.decision = audit.Decide(j.touched)
 }
 
 // counts reports whether this person's approval counts for the change.
@@ -69,6 +67,11 @@ func (j *judgement) counted(approvals []change.Approval) (counted []change.Appro
 
 // needed is how many different people must approve.
 func (j *judgement) needed() int { return max(j.rules.Approvers, 1) }
+
+// keepQuorum stops a reviewer's edit from shedding the approvers that the change needed before it.
+func (j *judgement) keepQuorum(before proposal.Quorum) {
+	j.rules.Approvers, j.rules.OtherPerson = max(j.rules.Approvers, before.Approvers), j.rules.OtherPerson || before.OtherPerson
+}
 
 // approve decides again as approved if there are enough approvals, and returns the last of them.
 func (j *judgement) approve(approvals []change.Approval) *change.Approval {
@@ -117,15 +120,27 @@ func (j *judgement) answer() change.Answer {
 // restrictedTo is the one person, besides owners and admins, who may read about the change. It is zero if all may.
 func (j *judgement) restrictedTo() (author id.Account) {
 	for i := range j.plan.Touches {
-		switch next := j.plan.Touches[i].RestrictedTo; {
-		case next.IsZero():
-		case author.IsZero(), author == next:
-			author = next
-		default:
-			return j.view.Person.ID // two authors: only an owner or admin gets this far
-		}
+		author = restrictedToBoth(author, j.plan.Touches[i].RestrictedTo, j.view.Person)
 	}
 	return author
+}
+
+// restrictedToBoth joins two restrictions. With two authors it names the actor, who must be an owner or admin to read both.
+func restrictedToBoth(a, b id.Account, actor change.Person) id.Account {
+	if a.IsZero() || b.IsZero() || a == b {
+		return cmp.Or(a, b)
+	}
+	return actor.ID
+}
+
+func (j *judgement) reach() proposal.Reach {
+	reach := proposal.Reach{Records: j.records(), RestrictedTo: j.restrictedTo()}
+	for _, touched := range j.touched {
+		if touched.Path != "" {
+			reach.Paths = append(reach.Paths, touched.Path)
+		}
+	}
+	return reach
 }
 
 func (j *judgement) records() (records []id.Record) {

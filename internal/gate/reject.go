@@ -11,6 +11,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/policy"
 	"countersign/internal/proposal"
 )
 
@@ -33,7 +34,7 @@ func (g *Gate) Reject(ctx context.Context, credential access.Credential, proposa
 		}
 		proposal.QueueSettle(tx.Writes, proposalID, proposal.Outcome{
 			State: proposal.Rejected, Note: strings.TrimSpace(note), Digest: d.proposal.DigestOn(j.plan.Base), DecidedBy: tx.View.Person.ID,
-		}, j.records(), change.Encode(j.preview()))
+		}, d.reach(j), change.Encode(j.preview()))
 		tx.Record(j.event(&tx.View.Caller, proposal.ActionRejected, proposalID))
 		return tx.Commit(ctx)
 	})
@@ -53,6 +54,8 @@ func (g *Gate) Withdraw(ctx context.Context, credential access.Credential, propo
 			return errNoProposal
 		case !tx.View.IsAgent():
 			return fault.Forbidden(fault.CodePermission, "Only the agent that asked can withdraw a proposal. A person rejects it instead.")
+		case tx.View.Connection.Scope == policy.ScopeRead:
+			return fault.Forbidden(fault.Code(policy.BecauseReadOnly), "%s", policy.BecauseReadOnly.Sentence(tx.View.Org.Name))
 		case p.State == proposal.Withdrawn:
 			return nil
 		case p.State != proposal.Pending:
@@ -64,8 +67,11 @@ func (g *Gate) Withdraw(ctx context.Context, credential access.Credential, propo
 }
 
 func withdraw(tx *Tx, p *proposal.Proposal, why string) {
-	proposal.QueueSettle(tx.Writes, p.ID, proposal.Outcome{State: proposal.Withdrawn, Note: why}, nil, nil)
+	proposal.QueueSettle(tx.Writes, p.ID, proposal.Outcome{State: proposal.Withdrawn, Note: why}, proposal.Reach{}, nil)
 	event := audit.By(&tx.View.Caller, proposal.ActionWithdrawn)
 	event.Op, event.Target, event.Proposal, event.Records, event.RestrictedTo = p.Op, p.Target, p.ID, p.Records, p.RestrictedTo
+	for _, path := range p.Paths {
+		event.Touched = append(event.Touched, audit.Touched{Subject: change.Subject{Place: change.Place{Path: path}}})
+	}
 	tx.Record(event)
 }

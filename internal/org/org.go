@@ -38,19 +38,6 @@ func QueueCreate(b *pgx.Batch, org id.Org, n New, owner id.Account) {
 	b.Queue(`INSERT INTO members (org_id, account_id, role) VALUES ($1, $2, $3)`, org, owner, change.Owner)
 }
 
-// Membership is one org that a person belongs to.
-type Membership struct {
-	Org  id.Org
-	Name string
-	Role change.Role
-}
-
-// QueueMemberships reads a person's orgs, in the order they joined them.
-func QueueMemberships(b *pgx.Batch, account id.Account, into *[]Membership) {
-	change.QueueAll(b, into, func(m *Membership) []any { return []any{&m.Org, &m.Name, &m.Role} },
-		`SELECT o.id, o.name, m.role FROM members m JOIN orgs o ON o.id = m.org_id WHERE m.account_id = $1 ORDER BY m.joined_at, o.id`, account)
-}
-
 // Member is one person in an org.
 type Member struct {
 	Account id.Account  `json:"account_id"`

@@ -48,17 +48,18 @@ type Proposal struct {
 	Session    string
 	Choice     policy.Choice
 
-	Op           change.Op
-	Target       string
-	Summary      string
-	Paths        []change.PathKey
-	Records      []id.Record
-	RestrictedTo id.Account
-	Because      policy.Because
-	Holds        []policy.Because
-	AgentNote    string
-	CreatedAt    time.Time
-	ExpiresAt    *time.Time
+	Op        change.Op
+	Target    string
+	Summary   string
+	Because   policy.Because
+	Holds     []policy.Because
+	AgentNote string
+	CreatedAt time.Time
+	ExpiresAt *time.Time
+
+	Reach
+	// Quorum is what the change needed before a reviewer edited it. It is read only by QueueGet.
+	Quorum Quorum
 
 	Outcome
 	DeciderName string
@@ -66,6 +67,19 @@ type Proposal struct {
 
 	// Content is read only by QueueGet, and is nil after a purge.
 	Content
+}
+
+// Reach is what a proposal touches, its own path and record first. It decides who may read it and which purge erases it.
+type Reach struct {
+	Paths        []change.PathKey
+	Records      []id.Record
+	RestrictedTo id.Account
+}
+
+// Quorum is whose approvals Ask rules require.
+type Quorum struct {
+	Approvers   int
+	OtherPerson bool
 }
 
 // Outcome is how a proposal was settled.
@@ -117,8 +131,10 @@ func Places(p *Proposal) []any {
 
 // QueueGet reads one proposal with its content.
 func QueueGet(b *pgx.Batch, org id.Org, proposal id.Proposal, into **Proposal) {
-	change.QueueOne(b, into, func(p *Proposal) []any { return append(Places(p), &p.Stored, &p.Original, &p.Salt, &p.Preview) },
-		`SELECT `+Columns+`, p.change, p.original, p.salt, p.preview FROM proposals p WHERE p.id = $2 AND p.org_id = $1`, org, proposal)
+	change.QueueOne(b, into, func(p *Proposal) []any {
+		return append(Places(p), &p.Stored, &p.Original, &p.Salt, &p.Preview, &p.Quorum.Approvers, &p.Quorum.OtherPerson)
+	}, `SELECT `+Columns+`, p.change, p.original, p.salt, p.preview, p.approvers, p.other_person
+		FROM proposals p WHERE p.id = $2 AND p.org_id = $1`, org, proposal)
 }
 
 // Twin is an earlier proposal of the very same change.

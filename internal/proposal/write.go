@@ -20,21 +20,33 @@ func QueueInsert(b *pgx.Batch, org id.Org, p *Proposal, fingerprint []byte, pend
 	}
 }
 
+// widen adds the Reach in $2, $3 and $4 to that of proposal p, whose content may stem from both.
+// The id that was drawn for a record which was never made drops out.
+const widen = `paths = p.paths || ARRAY(SELECT unnest($2::text[]) EXCEPT SELECT unnest(p.paths)),
+	records = coalesce($3::uuid[], p.records) || ARRAY(SELECT id FROM records WHERE id = ANY (p.records) AND id <> ALL ($3)),
+	restricted_to = coalesce($4, p.restricted_to)`
+
 // QueueSettle ends a pending proposal. The transaction fails as a lost race if it has ended already.
-// records and preview are what it touched and looked like when it was decided; they may be nil.
-func QueueSettle(b *pgx.Batch, proposal id.Proposal, o Outcome, records []id.Record, preview []byte) {
+// reach and preview are what it touched and looked like when it was decided; they may be empty.
+func QueueSettle(b *pgx.Batch, proposal id.Proposal, o Outcome, reach Reach, preview []byte) {
 	b.Queue(`WITH settled AS (
-			UPDATE proposals SET state = $2, note = $3, digest = $4, change_id = $5, sha = $6, decided_by = $7,
-				decided_at = clock_timestamp(), records = coalesce($8, records), preview = $9
+			UPDATE proposals p SET `+widen+`, state = $5, note = $6, digest = $7, change_id = $8, sha = $9, decided_by = $10,
+				decided_at = clock_timestamp(), preview = $11
 			WHERE id = $1 AND state = 'pending' RETURNING id)
 		SELECT lost_race() WHERE NOT EXISTS (SELECT FROM settled)`,
-		proposal, o.State, o.Note, o.Digest, o.Change, o.SHA, o.DecidedBy, records, preview)
+		proposal, reach.Paths, reach.Records, reach.RestrictedTo, o.State, o.Note, o.Digest, o.Change, o.SHA, o.DecidedBy, preview)
 }
 
 // QueueEdit puts a reviewer's edit in place of the stored change, and keeps the agent's own beside it.
-func QueueEdit(b *pgx.Batch, proposal id.Proposal, stored []byte, restrictedTo id.Account) {
-	b.Queue(`UPDATE proposals SET original = coalesce(original, change), change = $2, edited = true,
-		restricted_to = coalesce(restricted_to, $3) WHERE id = $1`, proposal, stored, restrictedTo)
+// The transaction fails as a lost race if the proposal has ended, so an edit never refills one that was purged.
+func QueueEdit(b *pgx.Batch, edited *Proposal) {
+	b.Queue(`WITH edited AS (
+			UPDATE proposals p SET `+widen+`, original = coalesce(original, change), change = $5, edited = true,
+				op = $6, summary = $7, approvers = $8, other_person = $9
+			WHERE id = $1 AND state = 'pending' RETURNING id)
+		SELECT lost_race() WHERE NOT EXISTS (SELECT FROM edited)`,
+		edited.ID, edited.Paths, edited.Records, edited.RestrictedTo, edited.Stored, edited.Op, edited.Summary,
+		edited.Quorum.Approvers, edited.Quorum.OtherPerson)
 }
 
 // QueueExpire settles a batch of proposals whose time is up, in every org.

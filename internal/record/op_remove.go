@@ -1,6 +1,8 @@
 package record
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -37,7 +39,9 @@ func (p *planner) purge() {
 		AltersAccepted = p.head.Status == change.Accepted
 }
 
-// queueErase erases a record's content wherever it is kept: its versions, and the proposals about it.
+// queueErase erases a record's content wherever it is kept: its versions, and the proposals about it. Those are the ones
+// that touch it, unless only to supersede it, and the ones for a new record at one of its paths. A new record that
+// waits at a path which this one had left by then is another's.
 func (p *planner) queueErase(b *pgx.Batch) {
 	keys := make([]change.PathKey, len(p.history))
 	for i, path := range p.history {
@@ -45,11 +49,18 @@ func (p *planner) queueErase(b *pgx.Batch) {
 	}
 	b.Queue(`UPDATE versions SET body = '', fields = '{}', sha = '' WHERE record_id = $1`, p.head.ID)
 	b.Queue(`UPDATE records SET purged = true, salt = NULL WHERE id = $1`, p.head.ID)
-	b.Queue(`UPDATE proposals p SET change = NULL, original = NULL, fingerprint = NULL, salt = NULL, preview = NULL, agent_note = '', sha = '',
+	b.Queue(`WITH stays AS MATERIALIZED (
+			SELECT key, max(until) FILTER (WHERE NOT deleted AND status <> 'archived') AS until
+			FROM (SELECT path, deleted, status, lead(created_at) OVER (ORDER BY version) AS until FROM versions WHERE record_id = $2) v
+				JOIN unnest($3::text[], $4::text[]) known (path, key) USING (path) GROUP BY key)
+		UPDATE proposals p SET change = NULL, original = NULL, fingerprint = NULL, salt = NULL, preview = NULL, agent_note = '', sha = '',
 			note = CASE state WHEN 'pending' THEN 'Its record was purged.' ELSE '' END,
 			state = CASE state WHEN 'pending' THEN 'withdrawn' ELSE state END, decided_at = coalesce(decided_at, clock_timestamp())
-		WHERE org_id = $1 AND ($2 = ANY (records)
-			OR paths && $3 AND NOT EXISTS (SELECT FROM records r WHERE r.id = ANY (p.records)))`, p.org, p.head.ID, keys)
+		WHERE org_id = $1 AND CASE
+			WHEN $2 = ANY (records) THEN edited OR op NOT IN ('create', 'post', 'update', 'splice') OR paths[1] IN (SELECT key FROM stays)
+			WHEN paths[1] = ANY ($4) THEN NOT EXISTS (SELECT FROM records r WHERE r.id = p.records[1]) AND EXISTS (
+				SELECT FROM stays WHERE key = p.paths[1] AND (p.created_at <= until OR p.op = 'update' OR p.state <> 'pending'))
+			END`, p.org, p.head.ID, p.history, keys)
 }
 
 // merge deletes the record at path and gives its text to the one at to.
@@ -78,12 +89,22 @@ func (p *planner) merge() {
 			p.invalid(fault.Invalid("fields", "fields is required: the two records give different values to the same field."))
 		}
 	}
+	if !holdsTextOf(&s.after, &into.Document) {
+		p.conflict("The agent wrote the result, and it lacks some of what " + into.Path + " holds now. Approving overwrites that.")
+	}
 	if from.Visibility != policy.Open && into.Visibility == policy.Open {
 		p.warnings = append(p.warnings, "This puts restricted text into an open record.")
 	}
 	p.supersede(s, into.Body, policy.EffectDestructive)
 	p.touch(s, change.PartRewritten, policy.EffectDestructive, policy.ShapeNone)
 	p.remove(change.PartAbsorbed, "Deleted once its text is in "+into.Path+".").AltersAccepted = from.Status == change.Accepted
+}
+
+// holdsTextOf reports whether the whole body of part, and each of its fields, is in whole.
+func holdsTextOf(whole, part *change.Document) bool {
+	fields := byName(change.Members(whole.Fields))
+	return strings.Contains(whole.Body, strings.TrimSpace(part.Body)) &&
+		!slices.ContainsFunc(change.Members(part.Fields), func(m change.Member) bool { return !bytes.Equal(m.Value, fields[m.Name]) })
 }
 
 func joinBodies(first, second string) string {

@@ -7,6 +7,7 @@ import (
 	"countersign/internal/fault"
 	"countersign/internal/markdown"
 	"countersign/internal/policy"
+	"countersign/internal/textdiff"
 )
 
 func cleanSplices(splices []change.Splice) error {
@@ -39,10 +40,7 @@ func (p *planner) splice() {
 		p.absent(policy.EffectEdit)
 		return
 	}
-	splices := make([]markdown.Splice, len(p.change.Splices))
-	for i, s := range p.change.Splices {
-		splices[i] = markdown.Splice{Action: markdown.SpliceAction(s.Action), Block: s.Block, Text: s.Text}
-	}
+	splices := markdownSplices(p.change.Splices)
 	s := p.next(p.head)
 	body, err := markdown.Apply(p.head.Body, splices)
 	if err == nil {
@@ -51,7 +49,7 @@ func (p *planner) splice() {
 	// Ids count occurrences, so one from an earlier version may name another block now. That version decides.
 	if p.baseState() == policy.BaseStale {
 		if base := p.baseVersion(); base != nil {
-			if theirs, baseErr := markdown.Apply(base.Body, splices); baseErr == nil {
+			if theirs, baseErr := markdown.Apply(base.Body, splices); baseErr == nil && p.mayBuildOn(base, theirs) {
 				s.after.Body, err = theirs, nil
 				p.mergeStale(s, base, &theirs, nil)
 			}
@@ -63,4 +61,14 @@ func (p *planner) splice() {
 		p.invalid(fault.Invalid("splices", "splices cannot be applied: %v.", err))
 	}
 	p.edit(s, policy.ActSplice, change.PartRewritten)
+}
+
+// mayBuildOn reports whether a stale splice may start from an earlier version. Where edits overlap, the result is that
+// version's whole text, which must not come out of another folder or visibility.
+func (p *planner) mayBuildOn(base *Version, spliced string) bool {
+	if change.KeyOf(base.Path) == p.head.Key && (base.Visibility == policy.Open || base.Visibility == p.head.Visibility) {
+		return true
+	}
+	_, clean := textdiff.Merge(base.Body, p.head.Body, spliced)
+	return clean
 }

@@ -169,6 +169,11 @@ func (p *planner) conflict(warning string) {
 
 // finish checks the results and completes the plan.
 func (p *planner) finish() {
+	// A proposal and an event are filed under their first touch, which must be the one at the change's own path.
+	touches := p.out.Touches
+	if own := slices.IndexFunc(touches, func(t change.Touch) bool { return t.Path == p.paths[0].key }); own > 0 {
+		p.out.Touches = slices.Concat(touches[own:], touches[:own])
+	}
 	for _, s := range p.paths {
 		if p.out.Base += "/"; s.head != nil {
 			p.out.Base += s.head.ID.String() + "@" + strconv.Itoa(s.head.Version)
