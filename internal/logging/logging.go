@@ -41,7 +41,7 @@ func (h requestHandler) WithGroup(name string) slog.Handler {
 // Errors from libraries quote what they were given. Any part of a URL but its host can be a secret.
 var (
 	urls   = regexp.MustCompile(`(://)(?:[^\s/"]*@)?([^\s/?#"]*)[^\s"]*`)
-	tokens = regexp.MustCompile(`\b(cs[a-z]_|whsec_|Bearer |(?:token|code|secret|password)=)[\w+/=.~%-]{6,}`)
+	tokens = regexp.MustCompile(`(\bcs[a-z]_|whsec_|Bearer |(?:token|code|secret|password)=)[\w+/=.~%-]{6,}`)
 )
 
 func redact(_ []string, attr slog.Attr) slog.Attr {
