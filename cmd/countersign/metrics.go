@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"countersign/internal/id"
 	"countersign/internal/policy"
 	"countersign/web"
 )
@@ -30,7 +31,7 @@ func (a *app) measure() web.Watcher {
 	}
 
 	gauge("build_info", "The version that is running.", prometheus.Labels{"version": version()}, func() int { return 1 })
-	gauge("waiters", "Calls that wait for a decision or an outcome.", nil, a.listener.Subscribers)
+	gauge("waiters", "Calls that wait for a decision or an outcome.", nil, func() int { return a.listener.Subscribers(namesProposal) })
 	for _, outcome := range []policy.Outcome{policy.Applied, policy.Proposed, policy.Refused} {
 		with.NewCounterFunc(prometheus.CounterOpts{
 			Name: "decisions_total", Help: "Decisions that this server committed.", ConstLabels: prometheus.Labels{"outcome": string(outcome)},
@@ -54,6 +55,12 @@ func (a *app) measure() web.Watcher {
 		requests.WithLabelValues(r.Method, r.Route, strconv.Itoa(r.Status)).Inc()
 		latencies.WithLabelValues(r.Method, r.Route).Observe(r.Took.Seconds())
 	}
+}
+
+// namesProposal tells a caller's wait from the server's own, for work.
+func namesProposal(payload string) bool {
+	_, err := id.Parse[id.Proposal](payload)
+	return err == nil
 }
 
 // operatorHandler serves what only the operator should reach.

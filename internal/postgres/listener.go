@@ -50,12 +50,14 @@ func (l *Listener) Subscribe(channel, payload string) (wake <-chan struct{}, can
 	}
 }
 
-// Subscribers counts the subscriptions that are not yet cancelled.
-func (l *Listener) Subscribers() (n int) {
+// Subscribers counts the subscriptions, not yet cancelled, whose payload is wanted.
+func (l *Listener) Subscribers(wanted func(payload string) bool) (n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, signals := range l.subscribers {
-		n += len(signals)
+	for topic, signals := range l.subscribers {
+		if wanted(topic.payload) {
+			n += len(signals)
+		}
 	}
 	return n
 }
