@@ -71,19 +71,18 @@ linters:
       # From the bottom up. A package imports only from layers below its own; tests may import upward.
       rules:
         plumbing:
-          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,mail,markdown,once,outbound,postgres,secret,textdiff,throttle}/*.go", "!$test"]
+          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,mail,markdown,outbound,postgres,secret,textdiff,throttle}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [countersign/migrations$]
         on-plumbing:
-          files: ["**/internal/{background,clientconfig}/*.go", "!$test"]
+          files: ["**/internal/{background,once}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/once$,
-            countersign/internal/outbound$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$,
-            countersign/internal/throttle$]
+            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
+            countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$]
         policy:
           files: ["**/internal/policy/*.go", "!$test"]
           list-mode: strict
@@ -94,20 +93,18 @@ linters:
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/once$,
-            countersign/internal/outbound$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$,
-            countersign/internal/throttle$, countersign/internal/background$, countersign/internal/clientconfig$,
-            countersign/internal/policy$]
+            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
+            countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
+            countersign/internal/background$, countersign/internal/once$, countersign/internal/policy$]
         nouns:
           files: ["**/internal/{account,action,agent,audit,channel,execution,folder,grant,kind,org,proposal,record,rule,upstream}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/once$,
-            countersign/internal/outbound$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$,
-            countersign/internal/throttle$, countersign/internal/background$, countersign/internal/clientconfig$,
-            countersign/internal/policy$, countersign/internal/change$]
+            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
+            countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
+            countersign/internal/background$, countersign/internal/once$, countersign/internal/policy$, countersign/internal/change$]
         access:
           files: ["**/internal/access/*.go", "!$test"]
           list-mode: lax
@@ -118,9 +115,9 @@ linters:
             {pkg: countersign/internal/policyfile$}, {pkg: countersign/internal/replay$}, {pkg: countersign/internal/review$},
             {pkg: countersign/internal/seal$}, {pkg: countersign/internal/setup$}, {pkg: countersign/internal/status$},
             {pkg: countersign/internal/suggest$}, {pkg: countersign/internal/undo$}, {pkg: countersign/internal/authority$},
-            {pkg: countersign/internal/wire$}, {pkg: countersign/internal/client$}, {pkg: countersign/internal/quickconnect$},
-            {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$},
-            {pkg: countersign/views}, {pkg: countersign/web}]
+            {pkg: countersign/internal/wire$}, {pkg: countersign/internal/client$}, {pkg: countersign/internal/clientconfig$},
+            {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$},
+            {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
         gate:
           files: ["**/internal/gate/*.go", "!$test"]
           list-mode: lax
@@ -131,8 +128,9 @@ linters:
             {pkg: countersign/internal/replay$}, {pkg: countersign/internal/review$}, {pkg: countersign/internal/seal$},
             {pkg: countersign/internal/setup$}, {pkg: countersign/internal/status$}, {pkg: countersign/internal/suggest$},
             {pkg: countersign/internal/undo$}, {pkg: countersign/internal/authority$}, {pkg: countersign/internal/wire$},
-            {pkg: countersign/internal/client$}, {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$},
-            {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
+            {pkg: countersign/internal/client$}, {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$},
+            {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$},
+            {pkg: countersign/views}, {pkg: countersign/web}]
         work:
           files: ["**/internal/{activity,browse,claim,dispatch,invite,mint,notify,policyfile,replay,review,seal,setup,status,suggest,undo}/*.go", "!$test"]
           list-mode: lax
@@ -143,21 +141,22 @@ linters:
             {pkg: countersign/internal/review$}, {pkg: countersign/internal/seal$}, {pkg: countersign/internal/setup$},
             {pkg: countersign/internal/status$}, {pkg: countersign/internal/suggest$}, {pkg: countersign/internal/undo$},
             {pkg: countersign/internal/authority$}, {pkg: countersign/internal/wire$}, {pkg: countersign/internal/client$},
-            {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$},
-            {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
+            {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$},
+            {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
         wire:
           files: ["**/internal/{authority,wire}/*.go", "!$test"]
           list-mode: lax
           deny: [
             {pkg: countersign/internal/authority$}, {pkg: countersign/internal/wire$}, {pkg: countersign/internal/client$},
-            {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$},
-            {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
+            {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$},
+            {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
         client:
-          files: ["**/internal/{client,quickconnect}/*.go", "!$test"]
+          files: ["**/internal/{client,clientconfig,quickconnect}/*.go", "!$test"]
           list-mode: lax
           deny: [
-            {pkg: countersign/internal/client$}, {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$},
-            {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
+            {pkg: countersign/internal/client$}, {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$},
+            {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$},
+            {pkg: countersign/views}, {pkg: countersign/web}]
         commands:
           files: ["**/internal/{bridge,demo,transfer}/*.go", "!$test"]
           list-mode: lax

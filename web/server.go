@@ -17,6 +17,7 @@ import (
 	"countersign/internal/access"
 	"countersign/internal/change"
 	"countersign/internal/logging"
+	"countersign/internal/throttle"
 	"countersign/internal/wire"
 )
 
@@ -101,11 +102,8 @@ func turnAway(c echo.Context, err error) error {
 	return c.Blob(problem.Status, "application/problem+json", change.Encode(problem))
 }
 
-// sourceOf is the address that limits count against. One subscriber has a whole IPv6 /64.
+// sourceOf is the address that limits count against.
 func sourceOf(c echo.Context) netip.Addr {
 	address, _ := netip.ParseAddr(c.RealIP()) // those with no address count as one
-	if address = address.Unmap(); address.Is6() {
-		return netip.PrefixFrom(address, 64).Masked().Addr()
-	}
-	return address
+	return throttle.Subscriber(address)
 }

@@ -65,6 +65,13 @@ func TestTheMCPDoor(t *testing.T) {
 			t.Errorf("a schema is the literal true: %v", loose)
 		}
 	})
+}
+
+func TestWhoMayUseTheMCPDoor(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t)
+	s := newStage(t, server)
+
 	t.Run("credentials", func(t *testing.T) {
 		revoked := s.person.Key(t, "Gone", "read")
 		s.person.Do(t, http.MethodDelete, "/api/tokens/"+revoked.ConnectionID, nil).Want(200)

@@ -96,7 +96,7 @@ var rows = []scenario{
 	{"an editor's agent administers", refused, "permission", func(*stage) J { return administer("set_setting", J{"agent_writes": "off"}) }},
 	{"scope read", refused, "read-only", func(s *stage) J { s.access(J{"scope": "read"}); return fresh }},
 	{"a read folder", refused, "capability", func(s *stage) J { s.folder("docs", "read"); return s.edit() }},
-	{"a default of none", refused, "capability", func(s *stage) J { s.set(J{"default_capability": "none"}); return fresh }},
+	{"a default of none", refused, "capability", func(s *stage) J { s.set(J{"default_capability": nil}); return fresh }},
 	{"nothing widens never", refused, "capability", func(s *stage) J {
 		s.folder("docs", "never")
 		s.folder("docs/open", "write")

@@ -39,7 +39,7 @@ func Decode[T any](data []byte, into T) error {
 }
 
 func fieldAt(pointer jsontext.Pointer) string {
-	if pointer == "" {
+	if pointer == "" || pointer == "/" {
 		return "request"
 	}
 	return fmt.Sprintf("%.100s", strings.ReplaceAll(string(pointer[1:]), "/", "."))

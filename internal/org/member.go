@@ -104,6 +104,7 @@ func (j *memberJob) write(b *pgx.Batch, _ *change.Stamp) []change.Event {
 		// Revoked for good, so that inviting the person again revives nothing.
 		b.Queue(`SELECT revoke_connections(ARRAY(
 			SELECT c.id FROM connections c JOIN agents g ON g.id = c.agent_id WHERE g.org_id = $1 AND g.account_id = $2))`, j.org, account)
+		b.Queue(`UPDATE agents SET upstreams = '{}' WHERE org_id = $1 AND account_id = $2`, j.org, account)
 		b.Queue(`DELETE FROM tokens WHERE org_id = $1 AND account_id = $2 AND connection_id IS NULL`, j.org, account)
 		b.Queue(`DELETE FROM members WHERE org_id = $1 AND account_id = $2`, j.org, account)
 	} else {

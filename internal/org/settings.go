@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/change"
@@ -30,6 +32,20 @@ type Patch struct {
 	SessionBudget     change.Nullable[int] `json:"session_budget,omitzero"`
 	DailyLimit        change.Nullable[int] `json:"daily_limit,omitzero"`
 	PendingLimit      change.Nullable[int] `json:"pending_limit,omitzero"`
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom. Null is none for the default capability, as it is for a limit.
+func (p *Patch) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	type Members Patch
+	var sent struct {
+		Members
+		DefaultCapability change.Nullable[policy.Capability] `json:"default_capability"`
+	}
+	err := json.UnmarshalDecode(d, &sent)
+	if *p = Patch(sent.Members); sent.DefaultCapability.Sent {
+		p.DefaultCapability = *cmp.Or(sent.DefaultCapability.Value, new(policy.CapabilityNone))
+	}
+	return err
 }
 
 // Check cleans the patch in place.

@@ -61,7 +61,7 @@ func QueueUnverified(b *pgx.Batch, org id.Org, record id.Record, into *[]Undoabl
 
 // Obstacle says why the change cannot be undone on its record, or is nil.
 func (u *Undoable) Obstacle() error {
-	reason := ""
+	var reason string
 	switch {
 	case u.Record.Purged:
 		reason = "it has been purged"

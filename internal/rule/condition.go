@@ -55,7 +55,8 @@ func checkCondition(source string) error {
 		return err
 	}
 	if _, err := compileCondition(source); err != nil {
-		return fault.Invalid("when", "when is not a usable condition: %.300s. Write one over before, after or args, such as after.fields.total > 1000.", err)
+		cause, _, _ := strings.Cut(err.Error(), " expecting {") // the rest lists every token of the grammar
+		return fault.Invalid("when", "when is not a usable condition: %.300s. Write one over before, after or args, such as after.fields.total > 1000.", cause)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 const statusClientGone = 499
 
 // Problem is an error as RFC 9457 has it.
-type Problem struct {
+type Problem struct { //nolint:errname // the RFC's own word
 	Title   string     `json:"title"`
 	Status  int        `json:"status"`
 	Detail  string     `json:"detail"`
