@@ -29,7 +29,7 @@ type Activity struct {
 func (a *Activity) url(name, value string, below ...string) string {
 	query := url.Values{}
 	for filter := range a.Filters.Values {
-		if text := a.Filters.Get(filter); text != "" && filter != "after" {
+		if text := a.Filters.Get(filter); text != "" && filter != "after" && filter != "per_agent" {
 			query.Set(filter, text)
 		}
 	}

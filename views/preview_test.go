@@ -56,6 +56,9 @@ func TestPreviewShowsEachPart(t *testing.T) {
 			change.Section{Title: hostile, Says: hostile, Rows: []change.Row{{Name: hostile, After: new(hostile)}}, Text: &change.TextChange{After: hostile}},
 			views.DiffView{}, map[string]string{".unseen": strings.Repeat("U+202E", 5), "ins": "<img src=x>U+202E"},
 		},
+		"headings skip no level": {change.Section{Prose: "### a\n\n# b\n\n#### c\n\n##\n\n---\n\n## d\n\n###### e\n\n| | f |\n|-|-|"}, views.DiffView{}, map[string]string{
+			"h3": "ab", "h4": "cd", "h5": "e", "thead td + th": "f",
+		}},
 		"prose hides nothing": {change.Section{Prose: "# Plan\n\n<!-- a --> &#x202e; &amp;lt;\n\n[unused]: secret"}, views.DiffView{}, map[string]string{
 			"h3": "Plan", ".formatted p": "<!-- a --> U+202E &lt;", "pre": "# Plan\n\n<!-- a --> &#x202e; &amp;lt;\n\n[unused]: secret",
 		}},

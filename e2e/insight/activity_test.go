@@ -67,7 +67,7 @@ func TestActivity(t *testing.T) {
 	})
 
 	t.Run("Why lists each row that held", func(t *testing.T) {
-		owner.Get(t, activity+"?outcome=proposed").Follow("Why?").Count(".held li", 2).
+		owner.Get(t, activity+"?outcome=proposed").Follow("Why?").Count(".rows-held li", 2).
 			Want(http.StatusOK, "Why it was proposed", "Agents may only propose in this folder", "An Ask rule in Acme matches", "Agents must ask to change anything in finance.").
 			Follow("All its events").Count(eventRows, 2).Want(http.StatusOK, "Proposal rejected")
 		owner.Get(t, activity+"?target=notes/plan").Follow("Why?").Want(http.StatusOK, "write-mode", "First line", "Second line")

@@ -89,6 +89,9 @@ func renderLink(w util.BufWriter, source []byte, node ast.Node, entering bool) (
 	switch link := node.(type) {
 	case *ast.Link:
 		address, title = util.URLEscape(link.Destination, true), link.Title
+		if !link.HasChildren() {
+			label = address
+		}
 	case *ast.Image:
 		address, title, label = util.URLEscape(link.Destination, true), link.Title, []byte("Image")
 		if link.HasChildren() {

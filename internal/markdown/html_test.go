@@ -18,6 +18,7 @@ func TestHTML(t *testing.T) {
 		{"a <!-- hidden --> b", "p", "a <!-- hidden --> b"},
 		{`[a](https://example.com/?x=1&y="2 'say "hi"')`, `a[href="https://example.com/?x=1&y=%222"][title='say "hi"'][rel~=noreferrer]`, "a"},
 		{"[a]\n\n[a]: other.md", `a[href="other.md"]`, "a"},
+		{"[](other.md)", `a[href="other.md"]`, "other.md"},
 		{"<owner@example.com>", `a[href="mailto:owner@example.com"]`, "owner@example.com"},
 		{"![chart](https://example.com/c.png)", `a[href="https://example.com/c.png"]`, "Image: chart"},
 		{"[![badge](/b.png)](/to)", `a[href="/to"]`, "Image: badge"},
