@@ -163,7 +163,10 @@ func tourAsOutsider(a *auditor, org *harness.Org, box *mailtest.Server) {
 	a.visit("forgot", "/forgot-password", shown)
 	a.submit("forgot-sent", "Mail me a link", pages.Fields{"email": "nobody@example.com"}, shown)
 
-	invitation := org.Owner.Post(a.t, "/api/invitations", harness.J{"role": "editor"}).Want(http.StatusCreated).Text("url")
+	invite := func(to *harness.Org) string {
+		return to.Owner.Post(a.t, "/api/invitations", harness.J{"role": "editor"}).Want(http.StatusCreated).Text("url")
+	}
+	invitation := invite(org)
 	a.visit("join", invitation, shown)
 	a.submit("first-sign-on", "Continue with Staff login", nil, shown)
 	a.open(invitation)
@@ -175,7 +178,8 @@ func tourAsOutsider(a *auditor, org *harness.Org, box *mailtest.Server) {
 	a.visit("reset", firstLink.FindString(box.Wait(a.t, org.Owner.Email, 1).Body), shown)
 
 	a.signIn(org.Owner)
-	a.visit("join-signed-in", invitation, shown)
+	a.visit("join-signed-in", invite(org.Server.NewOrg(a.t, "off")), shown)
+	a.Want("Accept invitation")
 	a.visit("consent", oauthtest.Register(a.t, a.server, harness.J{"client_name": "Chat app"}).AuthorizeURL(), shown)
 	a.visit("device", "/device", shown)
 	device := oauthtest.New(a.server, "countersign").Post(a.t, "/oauth/device", "agent", "Coding agent", "computer", "laptop").Want(shown)
