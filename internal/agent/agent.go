@@ -61,6 +61,15 @@ func QueueList(b *pgx.Batch, org id.Org, after id.Agent, limit int, into *[]Agen
 	change.QueueAll(b, into, agentPlaces, sql, where.Args()...)
 }
 
+// QueueChoices reads the first agents by name, and the chosen one wherever it comes, with only their ids and names and their people's names.
+func QueueChoices(b *pgx.Batch, org id.Org, chosen id.Agent, limit int, into *[]Agent) {
+	const columns = `SELECT id, name, name_key, account_id FROM agents WHERE org_id = $1`
+	change.QueueAll(b, into, func(a *Agent) []any { return []any{&a.ID, &a.Name, &a.Person.Name} },
+		`WITH first AS (`+columns+` ORDER BY name_key, account_id LIMIT $3)
+		SELECT id, name, (SELECT name FROM accounts WHERE id = account_id)
+		FROM (TABLE first UNION ALL `+columns+` AND id = $2 AND id NOT IN (SELECT id FROM first)) g`, org, chosen, limit)
+}
+
 // QueueCreate stores a new agent with the default capabilities.
 func QueueCreate(b *pgx.Batch, org id.Org, agent id.Agent, person id.Account, name string) {
 	b.Queue(`INSERT INTO agents (id, org_id, account_id, name, name_key) VALUES ($1, $2, $3, $4, $5)`, agent, org, person, name, change.Fold(name))

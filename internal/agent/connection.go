@@ -74,11 +74,10 @@ type Filter struct {
 
 // QueueConnections reads connections, newest first. An owner or admin sees all, another member their own, and an agent its own.
 func QueueConnections(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Connection) {
-	const active = `(c.revoked_at IS NULL AND coalesce(c.expires_at > now(), true))`
 	var where postgres.Where
 	where.And("c.org_id = ?", reader.Org.ID)
-	where.AndIf(!f.Revoked, active)
-	where.AndIf(f.Revoked, "NOT "+active)
+	where.AndIf(!f.Revoked, "c.revoked_at IS NULL AND coalesce(c.expires_at > now(), true)")
+	where.AndIf(f.Revoked, "c.revoked_at IS NOT NULL OR c.expires_at <= now()")
 	where.AndIf(!f.Agent.IsZero(), "c.agent_id = ?", f.Agent)
 	where.AndIf(!f.Person.IsZero(), "g.account_id = ?", f.Person)
 	where.AndIf(f.Scope != "", "c.scope = ?", f.Scope)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -59,7 +60,8 @@ type AgentTally struct {
 // with id = ANY, the planner reads the whole org's for as long as its statistics say that they are few.
 const NamedEvents = `unnest($2::uuid[]) named, LATERAL (SELECT * FROM events WHERE org_id = $1 AND id = named LIMIT 1) event`
 
-// QueueTally counts events into their days. Each event must be handed to it once.
+// QueueTally counts events into their days, under their agent's id and again under the org's, which stands for all agents.
+// Each event must be handed to it once.
 func QueueTally(b *pgx.Batch, org id.Org, events []id.Event) {
 	b.Queue(`WITH e AS MATERIALIZED (
 			SELECT at, action, agent_id, proposal_id, outcome, because, restricted_to,
@@ -77,10 +79,10 @@ func QueueTally(b *pgx.Batch, org id.Org, events []id.Event) {
 			WHERE e.proposal_id IS NOT NULL AND (e.action = 'proposal_rejected' OR e.outcome = 'applied')
 		)
 		INSERT INTO tallies AS t
-		SELECT $1, (at AT TIME ZONE 'UTC')::date, agent_id, restricted_to,
+		SELECT $1, (at AT TIME ZONE 'UTC')::date, tallied, restricted_to,
 			count(*) FILTER (WHERE what = 'applied'), count(*) FILTER (WHERE what = 'proposed'), count(*) FILTER (WHERE what = 'refused'),
 			count(*) FILTER (WHERE what = 'undone'), count(*) FILTER (WHERE what = 'decided'), sum(waited)
-		FROM counted WHERE agent_id IS NOT NULL GROUP BY 2, 3, 4
+		FROM counted, unnest(ARRAY[agent_id, $1]) tallied WHERE agent_id IS NOT NULL GROUP BY 2, 3, 4
 		ON CONFLICT (org_id, day, agent_id, restricted_to) DO UPDATE SET
 			applied = t.applied + excluded.applied, proposed = t.proposed + excluded.proposed, refused = t.refused + excluded.refused,
 			undone = t.undone + excluded.undone, decided = t.decided + excluded.decided, waited = t.waited + excluded.waited`,
@@ -95,24 +97,27 @@ type Period struct {
 
 const tallySums = `sum(applied)::bigint, sum(proposed)::bigint, sum(refused)::bigint, sum(undone)::bigint, sum(decided)::bigint, sum(waited)`
 
-func (p Period) where(org id.Org, reader change.Person) *postgres.Where {
+// where picks the tallies under one id or, if that is zero, those of every agent.
+func (p Period) where(org id.Org, reader change.Person, under id.Agent) *postgres.Where {
 	var where postgres.Where
-	where.And("org_id = ? AND day BETWEEN ? AND ?", org, p.First, p.Last)
-	where.AndIf(!p.Agent.IsZero(), "agent_id = ?", p.Agent)
+	where.And("org_id = ?", org)
+	where.AndIf(under.IsZero(), "day BETWEEN ? AND ? AND agent_id <> org_id", p.First, p.Last)
+	// Day by day, so that the index steps over the other agents.
+	where.AndIf(!under.IsZero(), "day = ANY (ARRAY(SELECT ?::date + generate_series(0, ?::date - $2))) AND agent_id = ?", p.First, p.Last, under)
 	where.AndIf(!reader.Administers(), "coalesce(restricted_to = ?, true)", reader.ID)
 	return &where
 }
 
 // QueueDays reads the tally of each day that has one.
 func QueueDays(b *pgx.Batch, org id.Org, reader change.Person, p Period, into *[]DayTally) {
-	where := p.where(org, reader)
+	where := p.where(org, reader, cmp.Or(p.Agent, id.Agent(org)))
 	change.QueueAll(b, into, func(d *DayTally) []any { return d.places(&d.Day) },
 		`SELECT day, `+tallySums+` FROM tallies WHERE `+where.SQL()+` GROUP BY day ORDER BY day`, where.Args()...)
 }
 
 // QueueAgents reads the tally of each agent that has one, the busiest first.
 func QueueAgents(b *pgx.Batch, org id.Org, reader change.Person, p Period, into *[]AgentTally) {
-	where := p.where(org, reader)
+	where := p.where(org, reader, p.Agent)
 	change.QueueAll(b, into, func(a *AgentTally) []any { return a.places(&a.Agent, &a.Name) },
 		`SELECT agent_id, coalesce((SELECT name FROM agents WHERE id = agent_id), ''), `+tallySums+` FROM tallies WHERE `+where.SQL()+`
 		GROUP BY agent_id ORDER BY sum(applied + proposed + refused) DESC, agent_id`, where.Args()...)

@@ -118,4 +118,9 @@ func (s *Set) List(orgDefault policy.Capability, others ...string) []Folder {
 }
 
 // sortKey orders paths so that nothing comes between a folder and those inside it.
-func sortKey(path string) string { return strings.ReplaceAll(change.Fold(path), "/", "\x00") }
+// The database's folder_order agrees with it.
+func sortKey(path string) string {
+	return separators.Replace(change.Fold(strings.ToValidUTF8(path, "")))
+}
+
+var separators = strings.NewReplacer("/", "\x01", "\x00", "\x01")

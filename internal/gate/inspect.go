@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,9 +15,6 @@ import (
 	"countersign/internal/policy"
 	"countersign/internal/proposal"
 )
-
-// inspectChunk bounds how many proposals' content is in memory at once.
-const inspectChunk = 10
 
 // Request is a proposal as it stands now, for someone who may read it.
 type Request struct {
@@ -53,8 +48,7 @@ type inspection struct {
 	proposal  *proposal.Proposal
 	change    change.Change
 	job       change.Job
-	proposer  change.Caller
-	approvals []proposal.Given
+	around    *surroundings
 	execution *execution.Execution
 	visible   bool
 }
@@ -75,22 +69,43 @@ func (g *Gate) inspect(org id.Org, p *proposal.Proposal) (*inspection, error) {
 	return in, nil
 }
 
+// read is for a reviewer's decision, which must see whether the proposal is visible under its locks.
 func (in *inspection) read(b *pgx.Batch, reader *change.Caller) {
 	proposal.QueueVisible(b, reader, in.proposal.ID, &in.visible)
-	if p := in.proposal; p.State == proposal.Approved && (p.Op == change.OpCall || p.Op == change.OpAction) {
-		execution.QueueOfProposal(b, reader.Org.ID, p.ID, &in.execution)
+	queueInspections(b, reader.Org.ID, []*inspection{in})
+}
+
+// surroundings are what one query reads for all the proposals that are inspected together.
+type surroundings struct {
+	proposers map[id.Connection]change.Caller
+	approvals []proposal.Given
+}
+
+func queueInspections(b *pgx.Batch, org id.Org, inspections []*inspection) {
+	around := &surroundings{proposers: map[id.Connection]change.Caller{}}
+	var connections []id.Connection
+	var proposals []id.Proposal
+	for _, in := range inspections {
+		p := in.proposal
+		if p.State == proposal.Approved && (p.Op == change.OpCall || p.Op == change.OpAction) {
+			execution.QueueOfProposal(b, org, p.ID, &in.execution)
+		}
+		if in.around = around; in.job != nil && p.Preview == nil {
+			connections, proposals = append(connections, p.Connection), append(proposals, p.ID)
+			in.job.Read(b)
+		}
 	}
-	if in.job != nil && in.proposal.Preview == nil {
-		access.QueueConnection(b, reader.Org.ID, in.proposal.Connection, &in.proposer)
-		proposal.QueueApprovals(b, reader.Org.ID, in.proposal.ID, &in.approvals)
-		in.job.Read(b)
+	if len(proposals) > 0 {
+		access.QueueConnections(b, org, connections, around.proposers)
+		proposal.QueueApprovals(b, org, proposals, &around.approvals)
 	}
 }
 
 // judge decides a job again as the agent that proposed it.
 func (in *inspection) judge(reader *access.View, c *change.Change, job change.Job) (*judgement, error) {
-	in.proposer.Choice, in.proposer.Session = in.proposal.Choice, in.proposal.Session
-	j, err := judge(reader.As(in.proposer), c, job)
+	proposer := in.around.proposers[in.proposal.Connection]
+	proposer.Choice, proposer.Session = in.proposal.Choice, in.proposal.Session
+	j, err := judge(reader.As(proposer), c, job)
 	if err != nil {
 		return nil, err
 	}
@@ -104,8 +119,8 @@ func (in *inspection) judge(reader *access.View, c *change.Change, job change.Jo
 // standing lists the approvals that hold for the change at this digest.
 func (in *inspection) standing(j *judgement, digest string) []change.Approval {
 	approvals := slices.Clone(j.plan.Approvals)
-	for _, given := range in.approvals {
-		if given.Digest == digest {
+	for _, given := range in.around.approvals {
+		if given.Proposal == in.proposal.ID && given.Digest == digest {
 			approvals = append(approvals, given.Approval)
 		}
 	}
@@ -114,9 +129,13 @@ func (in *inspection) standing(j *judgement, digest string) []change.Approval {
 
 var errNoProposal = fault.NotFound("proposal")
 
+func mayReadPaths(reader *access.View, p *proposal.Proposal) bool {
+	return !slices.ContainsFunc(p.Paths, func(path change.PathKey) bool { return !reader.MayRead(path, p.RestrictedTo) })
+}
+
 func (in *inspection) request(reader *access.View, whole bool) (*Request, error) {
 	p := in.proposal
-	if !in.visible || slices.ContainsFunc(p.Paths, func(path change.PathKey) bool { return !reader.MayRead(path, p.RestrictedTo) }) {
+	if !mayReadPaths(reader, p) {
 		return nil, errNoProposal
 	}
 	r := &Request{Proposal: *p}
@@ -165,82 +184,4 @@ func (j *judgement) preview() change.Preview {
 		return change.Preview{Sections: []change.Section{{Title: j.plan.Target, Says: "There is nothing here for this change to act on."}}}
 	}
 	return j.plan.Preview()
-}
-
-// Inspect returns one whole Request. An agent can inspect only its own.
-func (g *Gate) Inspect(ctx context.Context, view *access.View, proposalID id.Proposal) (*Request, error) {
-	requests, err := g.inspectSome(ctx, view, []id.Proposal{proposalID}, true)
-	if err != nil {
-		return nil, err
-	}
-	if len(requests) == 0 {
-		return nil, errNoProposal
-	}
-	return requests[0], nil
-}
-
-// InspectListed brings listed proposals up to date, without their content, and drops those that the reader may not see.
-func (g *Gate) InspectListed(ctx context.Context, view *access.View, listed []proposal.Proposal) ([]*Request, error) {
-	requests := make([]*Request, 0, len(listed))
-	for chunk := range slices.Chunk(listed, inspectChunk) {
-		ids := make([]id.Proposal, len(chunk))
-		for i := range chunk {
-			ids[i] = chunk[i].ID
-		}
-		some, err := g.inspectSome(ctx, view, ids, false)
-		if err != nil {
-			return nil, err
-		}
-		requests = append(requests, some...)
-	}
-	return requests, nil
-}
-
-func (g *Gate) inspectSome(ctx context.Context, view *access.View, ids []id.Proposal, whole bool) ([]*Request, error) {
-	proposals := make([]*proposal.Proposal, len(ids))
-	err := g.reader.Send(ctx, view, func(b *pgx.Batch) {
-		for i, proposalID := range ids {
-			proposal.QueueGet(b, view.Org.ID, proposalID, &proposals[i])
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	var inspections []*inspection
-	for _, p := range proposals {
-		if p != nil {
-			in, err := g.inspect(view.Org.ID, p)
-			if err != nil {
-				return nil, err
-			}
-			inspections = append(inspections, in)
-		}
-	}
-	for attempt := 1; ; attempt++ {
-		requests, err := g.readRequests(ctx, view, inspections, whole)
-		if !errors.Is(err, change.ErrAgain) || attempt == maxAttempts {
-			return requests, err
-		}
-	}
-}
-
-func (g *Gate) readRequests(ctx context.Context, view *access.View, inspections []*inspection, whole bool) ([]*Request, error) {
-	failure := g.reader.Send(ctx, view, func(b *pgx.Batch) {
-		for _, in := range inspections {
-			in.read(b, &view.Caller)
-		}
-	})
-	if failure != nil {
-		return nil, failure
-	}
-	var requests []*Request
-	for _, in := range inspections {
-		switch r, err := in.request(view, whole); {
-		case err == nil:
-			requests = append(requests, r)
-		case !errors.Is(err, errNoProposal):
-			failure = errors.Join(failure, err)
-		}
-	}
-	return requests, failure
 }

@@ -58,7 +58,7 @@ type Proposal struct {
 	ExpiresAt *time.Time
 
 	Reach
-	// Quorum is what the change needed before a reviewer edited it. It is read only by QueueGet.
+	// Quorum is what the change needed before a reviewer edited it. It is read only with the content.
 	Quorum Quorum
 
 	Outcome
@@ -129,12 +129,15 @@ func Places(p *Proposal) []any {
 	}
 }
 
+const contentColumns = `, p.change, p.original, p.salt, p.preview, p.approvers, p.other_person`
+
+func placesWithContent(p *Proposal) []any {
+	return append(Places(p), &p.Stored, &p.Original, &p.Salt, &p.Preview, &p.Quorum.Approvers, &p.Quorum.OtherPerson)
+}
+
 // QueueGet reads one proposal with its content.
 func QueueGet(b *pgx.Batch, org id.Org, proposal id.Proposal, into **Proposal) {
-	change.QueueOne(b, into, func(p *Proposal) []any {
-		return append(Places(p), &p.Stored, &p.Original, &p.Salt, &p.Preview, &p.Quorum.Approvers, &p.Quorum.OtherPerson)
-	}, `SELECT `+Columns+`, p.change, p.original, p.salt, p.preview, p.approvers, p.other_person
-		FROM proposals p WHERE p.id = $2 AND p.org_id = $1`, org, proposal)
+	change.QueueOne(b, into, placesWithContent, `SELECT `+Columns+contentColumns+` FROM proposals p WHERE p.id = $2 AND p.org_id = $1`, org, proposal)
 }
 
 // Twin is an earlier proposal of the very same change.

@@ -65,13 +65,16 @@ func QueueApproval(b *pgx.Batch, org id.Org, proposal id.Proposal, digest string
 // Given is an approval of a proposal at one digest.
 type Given struct {
 	change.Approval
-	Digest string
+	Proposal id.Proposal
+	Digest   string
 }
 
-// QueueApprovals reads a proposal's approvals by people who are still members, oldest first.
-func QueueApprovals(b *pgx.Batch, org id.Org, proposal id.Proposal, into *[]Given) {
-	change.QueueAll(b, into, func(g *Given) []any { return []any{&g.ID, &g.By.ID, &g.By.Name, &g.By.Role, &g.At, &g.Digest} },
-		`SELECT v.id, v.account_id, a.name, m.role, v.created_at, v.digest
-		FROM approvals v JOIN members m USING (org_id, account_id) JOIN accounts a ON a.id = v.account_id
-		WHERE v.proposal_id = $2 AND v.org_id = $1 ORDER BY v.id`, org, proposal)
+// QueueApprovals reads the approvals of some proposals by people who are still members, oldest first.
+func QueueApprovals(b *pgx.Batch, org id.Org, proposals []id.Proposal, into *[]Given) {
+	change.QueueAll(b, into, func(g *Given) []any {
+		return []any{&g.ID, &g.By.ID, &g.By.Name, &g.By.Role, &g.At, &g.Proposal, &g.Digest}
+	},
+		`SELECT v.id, v.account_id, (SELECT name FROM accounts WHERE id = v.account_id), m.role, v.created_at, v.proposal_id, v.digest
+		FROM unnest($2::uuid[]) named, LATERAL (SELECT * FROM approvals WHERE proposal_id = named AND org_id = $1 OFFSET 0) v
+			JOIN members m ON m.org_id = $1 AND m.account_id = v.account_id ORDER BY v.id`, org, proposals)
 }

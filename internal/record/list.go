@@ -39,6 +39,9 @@ func (f *Filter) where(org id.Org) *postgres.Where {
 	where.AndIf(f.Folder != "", "r.path_key > ? AND r.path_key < ?", f.Folder+"/", f.Folder+"0") // 0 follows / in byte order
 	where.AndIf(f.Kind != "", "r.kind = ?", f.Kind)
 	where.AndIf(f.Status != "", "r.status = ?", f.Status)
+	// Said outright, since a prepared plan uses a partial index only for what the query's text implies.
+	where.AndIf(f.Kind != "" && f.Kind != defaultKind, "r.kind <> 'note'")
+	where.AndIf(f.Status != "" && f.Status != change.Draft, "r.status <> 'draft'")
 	where.AndIf(f.Status == "" && !f.Deleted, "r.status <> 'archived'")
 	f.Readable(where)
 	return where

@@ -13,14 +13,27 @@ import (
 	"countersign/internal/id"
 )
 
+// The sealed trail cannot leave out what is restricted.
+var errNotAdmin = fault.Forbidden(fault.CodePermission, "The sealed trail holds every event, so only an owner or admin can take a checkpoint or export it.")
+
 // Checkpoint seals all that the org has committed, and returns the checkpoint that covers it.
-// The sealed trail cannot leave out what is restricted, so it is for owners and admins.
+// To be sure of that it counts the whole trail.
 func (s *Sealer) Checkpoint(ctx context.Context, view *access.View) (*Checkpoint, error) {
 	if view.IsAgent() || !view.Person.Administers() {
-		return nil, fault.Forbidden(fault.CodePermission, "The sealed trail holds every event, so only an owner or admin can take a checkpoint or export it.")
+		return nil, errNotAdmin
+	}
+	if err := s.recount(ctx, view.Org.ID); err != nil {
+		return nil, err
+	}
+	return s.Latest(ctx, view)
+}
+
+// Latest is Checkpoint without the count, for showing and not for keeping.
+func (s *Sealer) Latest(ctx context.Context, view *access.View) (_ *Checkpoint, err error) {
+	if view.IsAgent() || !view.Person.Administers() {
+		return nil, errNotAdmin
 	}
 	org := view.Org.ID
-	err := s.recount(ctx, org)
 	for more := true; more && err == nil; {
 		more, err = s.sealBatch(ctx, org)
 	}

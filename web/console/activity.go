@@ -21,9 +21,8 @@ import (
 )
 
 const (
-	chartDays        = 30
-	maxChartDays     = 92
-	maxOfferedAgents = 1000
+	chartDays    = 30
+	maxChartDays = 92
 )
 
 type activityPages struct {
@@ -37,9 +36,7 @@ func (c *Console) MountActivity(trail *activity.Trail, sealer *seal.Sealer) {
 	c.org.GET("/activity", p.list)
 	c.org.GET("/activity/export", p.export)
 	c.org.GET("/activity/:id", p.event)
-	c.org.GET("/activity/seal", p.sealed(func(v *visit, c *seal.Checkpoint) error {
-		return v.page(http.StatusOK, "Sealed trail", views.SealPage(c))
-	}))
+	c.org.GET("/activity/seal", p.showSeal)
 	c.org.GET("/activity/seal/checkpoint", p.sealed(func(v *visit, c *seal.Checkpoint) error {
 		return v.streamFile("checkpoint.txt", "text/plain; charset=utf-8", func(w io.Writer) error {
 			_, err := io.WriteString(w, c.Signed)
@@ -55,8 +52,9 @@ func (p activityPages) list(v *visit) error {
 	page := &views.Activity{Org: v.org.Org, Filters: views.Form{Values: v.QueryParams()}}
 	var agents []agent.Agent
 	var members []org.Member
+	chosen, _ := id.Parse[id.Agent](page.Filters.Trimmed("agent_id")) // trailFilter reports a malformed one
 	view, err := v.read(func(b *change.Batch) {
-		agent.QueueList(b, v.org.Org, id.Agent{}, maxOfferedAgents, &agents)
+		agent.QueueChoices(b, v.org.Org, chosen, offeredAgents, &agents)
 		org.QueueMembers(b, v.org.Org, &members)
 	})
 	if err != nil {
@@ -84,7 +82,10 @@ func (p activityPages) list(v *visit) error {
 		charts := &views.ActivityCharts{Period: chartPeriod(&filter, view.Now)}
 		page.Charts, err = charts, v.console.config.Reader.Send(v.ctx(), view, func(b *change.Batch) {
 			audit.QueueDays(b, view.Org.ID, view.Person, charts.Period, &charts.Days)
-			audit.QueueAgents(b, view.Org.ID, view.Person, charts.Period, &charts.Agents)
+			// The table reads every agent's every day, so an org with many gets it on request.
+			if len(agents) < offeredAgents || !chosen.IsZero() || v.QueryParam("per_agent") != "" {
+				audit.QueueAgents(b, view.Org.ID, view.Person, charts.Period, &charts.Agents)
+			}
 		})
 	}
 	if err != nil {
@@ -166,6 +167,18 @@ func (p activityPages) export(v *visit) error {
 	return v.streamFile("activity."+string(format), format.ContentType(), func(w io.Writer) error {
 		return format.Write(w, func(use func(*audit.Entry) error) error { return p.trail.Each(v.ctx(), view, filter, use) })
 	})
+}
+
+func (p activityPages) showSeal(v *visit) error {
+	view, err := v.read(nil)
+	if err != nil {
+		return err
+	}
+	latest, err := p.sealer.Latest(v.ctx(), view)
+	if err != nil {
+		return err
+	}
+	return v.page(http.StatusOK, "Sealed trail", views.SealPage(latest))
 }
 
 func (p activityPages) sealed(answer func(*visit, *seal.Checkpoint) error) handler {

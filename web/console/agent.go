@@ -22,6 +22,9 @@ const (
 	agentEventsShown = 15
 )
 
+// offeredAgents bounds a list to choose an agent from. Any other is chosen from its own page.
+const offeredAgents = 100
+
 func (accessPages) showAgent(v *visit, code int, form views.Form) error {
 	agentID, err := pathID[id.Agent](v, "agent")
 	if err != nil {

@@ -94,7 +94,7 @@ func (p notificationPages) showForm(v *visit, status int, form views.Form) error
 		return err
 	}
 	var agents []agent.Agent
-	if _, err := v.read(func(b *change.Batch) { agent.QueueList(b, v.org.Org, id.Agent{}, maxAgentChoices, &agents) }); err != nil {
+	if _, err := v.read(func(b *change.Batch) { agent.QueueChoices(b, v.org.Org, id.Agent{}, maxAgentChoices, &agents) }); err != nil {
 		return err
 	}
 	fillForm(&form, map[string]string{"kind": string(channel.Slack)})

@@ -15,11 +15,7 @@ import (
 	"countersign/views"
 )
 
-const (
-	rulesPerPage = 50
-	// ruleFormAgents bounds the form's list of agents. Any other is reached from its own page.
-	ruleFormAgents = 500
-)
+const rulesPerPage = 50
 
 type rulePages struct{}
 
@@ -78,20 +74,13 @@ func (p rulePages) find(v *visit) (views.Administration, *access.View, *rule.Lis
 func (p rulePages) show(v *visit, status int, form views.Form) error {
 	chosenID, _ := id.Parse[id.Agent](form.Get("agent_id"))
 	var agents []agent.Agent
-	var chosen *agent.Agent
-	a, _, err := readAdministration(v, func(b *change.Batch) {
-		agent.QueueList(b, v.org.Org, id.Agent{}, ruleFormAgents, &agents)
-		agent.QueueGet(b, v.org.Org, chosenID, &chosen)
-	})
+	a, _, err := readAdministration(v, func(b *change.Batch) { agent.QueueChoices(b, v.org.Org, chosenID, offeredAgents, &agents) })
 	if err := cmp.Or(err, formFor(change.Admin, a, "change rules")); err != nil {
 		return err
 	}
 	// A list that lacked the agent would quietly make the rule one for the whole org.
-	if chosen == nil && form.Get("agent_id") != "" {
+	if form.Get("agent_id") != "" && !slices.ContainsFunc(agents, func(g agent.Agent) bool { return g.ID == chosenID }) {
 		return fault.NotFound("agent")
-	}
-	if chosen != nil && !slices.ContainsFunc(agents, func(g agent.Agent) bool { return g.ID == chosenID }) {
-		agents = append(agents, *chosen)
 	}
 	form.Set("agent_id", chosenID.String())
 	title := "Add a rule"

@@ -29,6 +29,7 @@ type visit struct {
 	account account.Account // zero if nobody is signed in
 	orgs    []account.Membership
 	org     account.Membership // the one in the path; zero outside c.org
+	waiting *int               // the count beside Review, once it is read
 }
 
 func (v *visit) ctx() context.Context { return v.Request().Context() }
@@ -62,11 +63,12 @@ func (v *visit) page(status int, title string, page templ.Component) error {
 		Account: v.account, Orgs: v.orgs, Org: v.org,
 	}
 	if !v.org.Org.IsZero() {
-		reader := change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
-		err := v.console.config.Reader.Send(v.ctx(), nil, func(b *change.Batch) { proposal.QueuePendingCount(b, &reader, &shell.Waiting) })
-		if err != nil {
-			return err
+		if v.waiting == nil {
+			if err := v.console.config.Reader.Send(v.ctx(), nil, v.queueWaiting); err != nil {
+				return err
+			}
 		}
+		shell.Waiting = *v.waiting
 	}
 	if shell.Flash != "" {
 		if err := v.saveSession(); err != nil {
@@ -77,6 +79,12 @@ func (v *visit) page(status int, title string, page templ.Component) error {
 		v.setCookie(lastOrgCookie, org)
 	}
 	return render(v, status, views.Layout(shell, page))
+}
+
+func (v *visit) queueWaiting(b *change.Batch) {
+	reader := change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
+	v.waiting = new(int)
+	proposal.QueueCount(b, &reader, proposal.Filter{State: proposal.Pending, Limit: views.MaxWaiting + 1}, v.waiting)
 }
 
 // bare answers with a page in the bare layout.
