@@ -122,3 +122,11 @@ func QueueAgents(b *pgx.Batch, org id.Org, reader change.Person, p Period, into 
 		`SELECT agent_id, coalesce((SELECT name FROM agents WHERE id = agent_id), ''), `+tallySums+` FROM tallies WHERE `+where.SQL()+`
 		GROUP BY agent_id ORDER BY sum(applied + proposed + refused) DESC, agent_id`, where.Args()...)
 }
+
+// QueueUndone reads the tally of each agent of which something was undone, in no order and without its name.
+func QueueUndone(b *pgx.Batch, org id.Org, p Period, into *[]AgentTally) {
+	change.QueueAll(b, into, func(a *AgentTally) []any { return a.places(&a.Agent) },
+		`SELECT agent_id, `+tallySums+` FROM tallies WHERE org_id = $1 AND day = ANY (ARRAY(SELECT $2::date + generate_series(0, $3::date - $2)))
+			AND agent_id = ANY (ARRAY(SELECT DISTINCT agent_id FROM tallies WHERE org_id = $1 AND day BETWEEN $2 AND $3 AND undone > 0 AND agent_id <> $1))
+		GROUP BY agent_id`, org, p.First, p.Last)
+}

@@ -78,6 +78,13 @@ func QueueList(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) 
 	change.QueueAll(b, into, Places, `SELECT `+Columns+sql, args...)
 }
 
+// QueueOrder is QueueList for only the id, the agent and the session of each.
+func QueueOrder(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
+	f.queuePlanning(b)
+	sql, args := f.page(reader)
+	change.QueueAll(b, into, func(p *Proposal) []any { return []any{&p.ID, &p.Agent, &p.Session} }, `SELECT p.id, p.agent_id, p.session`+sql, args...)
+}
+
 // QueueCount counts the proposals that pass a filter, up to its Limit.
 func QueueCount(b *pgx.Batch, reader *change.Caller, f Filter, into *int) {
 	f.queuePlanning(b)

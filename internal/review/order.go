@@ -63,7 +63,7 @@ func OnlyOverBudget(r *gate.Request) bool {
 
 // Place is where one Request stands among the pending ones that pass a filter, in the order of their groups.
 type Place struct {
-	Before, After []proposal.Proposal // its neighbours, not all there are
+	Before, After []proposal.Proposal // its neighbours, not all there are, as QueueOrder reads them
 	Total         int                 // with a filter, up to proposal.MaxCount
 }
 
@@ -75,14 +75,14 @@ func (q *Queue) Locate(ctx context.Context, view *access.View, filter proposal.F
 	var first, later []proposal.Proposal
 	filter.State, filter.After, filter.Limit = proposal.Pending, id.Proposal{}, MaxBatch
 	err = q.reader.Send(ctx, view, func(b *change.Batch) {
-		proposal.QueueList(b, &view.Caller, filter, &first)
+		proposal.QueueOrder(b, &view.Caller, filter, &first)
 		if filter.Limit = proposal.MaxCount; filter.Narrows() {
 			proposal.QueueCount(b, &view.Caller, filter, &place.Total)
 		} else {
 			proposal.QueuePendingCount(b, &view.Caller, &place.Total)
 		}
 		filter.After, filter.Limit = current, lookAhead
-		proposal.QueueList(b, &view.Caller, filter, &later)
+		proposal.QueueOrder(b, &view.Caller, filter, &later)
 	})
 	ordered := slices.Concat(Group(first, func(p proposal.Proposal) *proposal.Proposal { return &p })...)
 	switch at := slices.IndexFunc(ordered, func(p proposal.Proposal) bool { return p.ID == current }); {

@@ -22,6 +22,7 @@ type alike struct {
 	objected int // rejected, or edited by the reviewer
 }
 
+// queueAlikes leaves out the agents with too few approvals for any suggestion.
 func queueAlikes(b *pgx.Batch, org id.Org, since time.Time, into *[]alike) {
 	change.QueueAll(b, into, func(a *alike) []any { return []any{&a.agent, &a.op, &a.folder, &a.tool, &a.approved, &a.objected} },
 		`SELECT agent_id, op, coalesce(regexp_replace(paths[1], '/?[^/]*$', ''), ''),
@@ -29,7 +30,10 @@ func queueAlikes(b *pgx.Batch, org id.Org, since time.Time, into *[]alike) {
 				WHERE e.agent_id = p.agent_id AND e.id > p.id AND e.proposal_id = p.id ORDER BY e.id LIMIT 1), '') ELSE '' END,
 			count(*) FILTER (WHERE state = 'approved' AND NOT edited AND holds <@ $3), count(*) FILTER (WHERE state = 'rejected' OR edited)
 		FROM proposals p WHERE org_id = $1 AND state <> 'pending' AND decided_at >= $2 AND state IN ('approved', 'rejected')
-		GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`, org, since, []policy.Because{policy.BecauseAskFirst, policy.BecauseCreatesOnly})
+			AND agent_id = ANY (ARRAY(
+				SELECT agent_id FROM proposals WHERE org_id = $1 AND state = 'approved' AND because IN ('ask-first', 'creates-only') AND decided_at >= $2
+				GROUP BY agent_id HAVING count(*) >= $4))
+		GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`, org, since, []policy.Because{policy.BecauseAskFirst, policy.BecauseCreatesOnly}, MinApproved)
 }
 
 // covers reports whether a rule for these Requests would take in the others too.

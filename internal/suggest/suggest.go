@@ -47,15 +47,18 @@ func Find(ctx context.Context, reader *access.Reader, view *access.View) ([]Sugg
 	if view.IsAgent() || !view.Person.Administers() {
 		return nil, nil
 	}
-	var agents []agent.Agent
 	var tallies []audit.AgentTally
 	var alikes []alike
 	since := view.Now.AddDate(0, 0, -Days)
 	err := reader.Send(ctx, view, func(b *pgx.Batch) {
-		agent.QueueList(b, view.Org.ID, id.Agent{}, math.MaxInt32, &agents)
-		audit.QueueAgents(b, view.Org.ID, view.Person, audit.Period{First: since, Last: view.Now}, &tallies)
+		audit.QueueUndone(b, view.Org.ID, audit.Period{First: since, Last: view.Now}, &tallies)
 		queueAlikes(b, view.Org.ID, since, &alikes)
 	})
+	if err != nil || len(tallies)+len(alikes) == 0 {
+		return nil, err
+	}
+	var agents []agent.Agent
+	err = reader.Send(ctx, view, func(b *pgx.Batch) { agent.QueueList(b, view.Org.ID, id.Agent{}, math.MaxInt32, &agents) })
 	tallyOf, alikesOf := map[id.Agent]audit.Tally{}, map[id.Agent][]alike{}
 	for _, t := range tallies {
 		tallyOf[t.Agent] = t.Tally

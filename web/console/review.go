@@ -19,10 +19,7 @@ import (
 	"countersign/views"
 )
 
-const (
-	requestsPerPage = 50
-	agentsInFilter  = 200
-)
+const requestsPerPage = 50
 
 // MountReview adds the Review pages.
 func (c *Console) MountReview(queue *review.Queue, undoer *undo.Undoer) {
@@ -93,7 +90,7 @@ func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList
 		filter.Decided, filter.State = true, proposal.State(v.QueryParam("state"))
 	}
 	view, err := v.read(func(b *change.Batch) {
-		agent.QueueList(b, v.org.Org, id.Agent{}, agentsInFilter, &list.Agents)
+		agent.QueueChoices(b, v.org.Org, filter.Agent, offeredAgents, &list.Agents)
 		if tab == views.RequestsTab && v.org.Role.AtLeast(change.Admin) {
 			upstream.QueueList(b, v.org.Org, &list.Upstreams)
 		}
