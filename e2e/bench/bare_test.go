@@ -44,6 +44,11 @@ func serveBare(url string) {
 	e := echo.New()
 	bare := bareHandlers{pool: db.Agents, org: id.New[id.Org](), person: id.New[id.Account]()}
 	e.POST("/api/changes", bare.create)
+	e.GET("/o/:org", barePage(db.People))
+	e.POST("/edit", bare.write(bareEdit, 1))
+	e.POST("/post", bare.write(bareEdit, 2))
+	e.POST("/propose", bare.write(barePropose, 1))
+	e.POST("/approve/:id", bare.write(bareApprove, 2))
 	fmt.Printf("The bare handlers are listening on %s. \n", listener.Addr())
 	log.Fatal((&http.Server{Handler: e, ReadHeaderTimeout: time.Minute}).Serve(listener))
 }
