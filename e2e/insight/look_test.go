@@ -16,7 +16,7 @@ func TestPagesInABrowser(t *testing.T) {
 	approveMany(t, org, careful, "meetings", 10)
 	reject(t, org, propose(t, careful, "plans/launch"))
 	carelessAgent(t, org)
-	server.Exec(t, `INSERT INTO tallies SELECT $1, current_date - n, $2, NULL, n * 7 % 23, n * 5 % 11, n % 3, n % 7 / 6, 2, 900 * (n % 9)
+	server.Exec(t, `INSERT INTO tallies SELECT $1, current_date - n, unnest(ARRAY[$1::uuid, $2::uuid]), NULL, n * 7 % 23, n * 5 % 11, n % 3, n % 7 / 6, 2, 900 * (n % 9)
 		FROM generate_series(1, 25) n`, org.ID, agent.ID)
 	base := server.URL + "/o/" + org.ID
 

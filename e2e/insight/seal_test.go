@@ -217,8 +217,10 @@ func TestEventsThatCommitOutOfOrder(t *testing.T) {
 	}
 	harness.Eventually(t, "the earlier event is sealed, with nobody asking", func() bool { return unsealed(t, org) == 0 })
 	verify(t, run(t, org, "audit", "export"), checkpoint, "")
-	if applied := server.Count(t, `SELECT sum(applied) FROM tallies WHERE org_id = $1`, org.ID); applied != 200 {
-		t.Errorf("two servers counted %d of 200 changes", applied)
+	for _, total := range []bool{false, true} {
+		if applied := server.Count(t, `SELECT sum(applied) FROM tallies WHERE org_id = $1 AND (agent_id = org_id) = $2`, org.ID, total); applied != 200 {
+			t.Errorf("two servers counted %d of 200 changes (in the org's total: %t)", applied, total)
+		}
 	}
 
 	t.Run("and from before a clock was set back", func(t *testing.T) {
