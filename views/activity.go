@@ -82,7 +82,7 @@ func codeOptions[T ~string](codes []T, label func(T) string) []Option {
 
 // codeInWords turns rule_added into "Rule added".
 func codeInWords[T ~string](code T) string {
-	words := strings.Replace(strings.ReplaceAll(string(code), "_", " "), "org agent", "agent", 1)
+	words := strings.NewReplacer("org_agent", "agent", "proposal_", "Request ", "_", " ").Replace(string(code))
 	return initial(words) + words[len(initial(words)):]
 }
 

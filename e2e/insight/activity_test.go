@@ -69,7 +69,7 @@ func TestActivity(t *testing.T) {
 	t.Run("Why lists each row that held", func(t *testing.T) {
 		owner.Get(t, activity+"?outcome=proposed").Follow("Why?").Count(".rows-held li", 2).
 			Want(http.StatusOK, "Why it was proposed", "Agents may only propose in this folder", "An Ask rule in Acme matches", "Agents must ask to change anything in finance.").
-			Follow("All its events").Count(eventRows, 2).Want(http.StatusOK, "Proposal rejected")
+			Follow("All its events").Count(eventRows, 2).Want(http.StatusOK, "Request rejected")
 		owner.Get(t, activity+"?target=notes/plan").Follow("Why?").Want(http.StatusOK, "write-mode", "First line", "Second line")
 		org.Owner.Get(t, "/api/audit?outcome=proposed").Want(http.StatusOK, "items.0.because", "folder", "items.0.also.0", "ask-rule")
 	})
