@@ -38,8 +38,11 @@ func strokes(keys string) chromedp.Action[chromedp.Void] {
 
 func (k keyboard) press(keys string) { browser.Run(k.Browser, strokes(keys)) }
 
-// leave presses a key that leads to another page.
-func (k keyboard) leave(key string) { k.Load(strokes(key)) }
+// leave presses a key that leads to another page, and waits for its first frame, with which autofocus comes.
+func (k keyboard) leave(key string) {
+	k.Load(strokes(key))
+	browser.Eval[bool](k.Browser, `new Promise(drawn => requestAnimationFrame(() => drawn(true)))`)
+}
 
 func (k keyboard) until(t *testing.T, selector, text string) {
 	t.Helper()

@@ -78,7 +78,6 @@ func (d *deciding) open(ctx context.Context, tx *Tx, also change.Job) (*judgemen
 	if !j.plan.MayApprove(tx.View.Person) {
 		return nil, errMayNotDecide
 	}
-	j.keepQuorum(d.current.Quorum)
 	return j, nil
 }
 

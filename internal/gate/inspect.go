@@ -113,6 +113,7 @@ func (in *inspection) judge(reader *access.View, c *change.Change, job change.Jo
 		return nil, errNoProposal
 	}
 	j.amend(func(f *policy.Facts) { f.QueueHasRoom = true })
+	j.keepQuorum(in.proposal.Quorum)
 	return j, nil
 }
 

@@ -25,7 +25,7 @@ func (p *planner) remove(part change.Part, says string) *change.Touch {
 func (p *planner) delete() {
 	p.out.Summary = "delete " + p.change.Path
 	if !p.absent(policy.EffectDestructive) {
-		p.remove(change.PartMain, "Deleted. Its history is kept, and a person can undo this.")
+		p.remove(change.PartMain, "This deletes the record. Its history is kept, and a person can undo this.")
 	}
 }
 
@@ -97,7 +97,7 @@ func (p *planner) merge() {
 	}
 	p.supersede(s, into.Body, policy.EffectDestructive)
 	p.touch(s, change.PartRewritten, policy.EffectDestructive, policy.ShapeNone)
-	p.remove(change.PartAbsorbed, "Deleted once its text is in "+into.Path+".").AltersAccepted = from.Status == change.Accepted
+	p.remove(change.PartAbsorbed, "This record is deleted once its text is in "+into.Path+".").AltersAccepted = from.Status == change.Accepted
 }
 
 // holdsTextOf reports whether the whole body of part, and each of its fields, is in whole.
