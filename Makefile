@@ -3,7 +3,7 @@ GOLANGCI := bin/golangci-lint
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 BENCH ?= .
-BENCHTIME ?= 2s
+BENCHTIME ?= 1s
 
 .DEFAULT_GOAL := help
 .PHONY: help build run demo generate test lint linter interop bench install dist
@@ -43,8 +43,8 @@ e2e/interop/node_modules/.package-lock.json: e2e/interop/package-lock.json
 	cd e2e/interop && npm ci --no-audit --no-fund
 
 bench: ## Run the benchmarks; BENCH=regexp picks some
-	cd e2e/bench && go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime $(BENCHTIME) -benchmem -timeout 60m ./...
 	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem -timeout 60m ./internal/markdown ./internal/textdiff
+	cd e2e/bench && go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime $(BENCHTIME) -benchmem -timeout 60m ./...
 
 install: ## Install countersign in Go's bin directory
 	go install ./cmd/countersign

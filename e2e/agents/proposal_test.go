@@ -2,6 +2,7 @@ package agents
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,6 +75,27 @@ func TestProposals(t *testing.T) {
 		s.set(J{"agent_writes": "on"})
 		s.agent.Change(t, fresh).Want(200)
 		owner.Get(t, "/api/proposals?state=pending").Want(200, "items.#", "0")
+	})
+	run("a run of direct writes takes nothing for granted", func(t *testing.T, s *stage, owner *harness.Person) {
+		s.set(J{"session_budget": 6})
+		s.org.Owner.Change(t, J{"op": "create", "path": "docs/private", "visibility": "restricted"}).Want(200)
+		owner.Create(t, "docs/gone", "").Want(200)
+		owner.Change(t, J{"op": "delete", "path": "docs/gone"}).Want(200)
+		for i, next := range []struct {
+			path, because string
+			status        int
+		}{{"docs/a", "taken-address", 202}, {"docs/private", "permission", 403}, {"docs/gone", "write-mode", 200}} {
+			s.agent.Create(t, "run/"+next.because, "").Want(200)
+			s.agent.Create(t, next.path, "Mine.").Want(next.status, "because", next.because)
+			owner.Get(t, "/api/audit?agent_id="+s.agent.ID).Want(200, "items.#", strconv.Itoa(2*i+2))
+		}
+		owner.Post(t, "/api/proposals/"+owner.Get(t, "/api/proposals").Text("items.0.id")+"/reject", J{}).Want(200)
+		// Another connection of the agent leaves a Request that this one knows nothing of.
+		s.agent.Change(t, s.edit()).Want(200)
+		twin := s.person.Key(t, "Writer", "propose").Change(t, fresh).Want(202).Text("proposal_id")
+		s.agent.Change(t, fresh).Want(200)
+		owner.Get(t, "/api/proposals/"+twin).Want(200, "state", "withdrawn")
+		s.agent.Create(t, "run/last", "").Want(202, "because", "session-budget")
 	})
 	run("a rejection's note reaches the agent for a day", func(t *testing.T, s *stage, owner *harness.Person) {
 		deletion := s.on("delete", nil)

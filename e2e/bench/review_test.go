@@ -92,7 +92,9 @@ func BenchmarkQueue(b *testing.B) {
 					times[turn%2] = append(times[turn%2], timePage(b, session, url, view.rows))
 				}
 			}
-			median := func(all []time.Duration) float64 { return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000 }
+			median := func(all []time.Duration) float64 {
+				return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000
+			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(times[1]), "ms/page")
 			atLeast(b, "speed-of-100k/100", median(times[0])/median(times[1]), 0.5)

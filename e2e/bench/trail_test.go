@@ -142,7 +142,9 @@ func benchmarkReplay(b *testing.B, o *harness.Org) {
 func benchmarkActivity(b *testing.B, server *harness.Server, small, large *harness.Org) {
 	open := func(o *harness.Org, query string) time.Duration {
 		session := pages.SignIn(b, o.Owner)
-		return fastest(10, func() { session.Get(b, "/o/"+o.ID+"/activity"+query).Want(http.StatusOK).Count(".activity-events tbody tr", 50) })
+		return fastest(10, func() {
+			session.Get(b, "/o/"+o.ID+"/activity"+query).Want(http.StatusOK).Count(".activity-events tbody tr", 50)
+		})
 	}
 	small.Owner.URL, large.Owner.URL = server.URL, server.URL
 	sealing := fastest(1, func() { large.Owner.Get(b, "/api/audit/checkpoint").Want(http.StatusOK) })

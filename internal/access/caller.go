@@ -23,17 +23,19 @@ const (
 
 	// Every write runs this, and PostgreSQL spends more on setting it up than on running it:
 	// each join copies every column again, and each function is looked up. So the times are compared in Go.
-	agentQuery = `SELECT ` + orgColumns + `, g.account_id,
+	agentColumns = `SELECT ` + orgColumns + `, g.account_id,
 			coalesce((SELECT role FROM members WHERE org_id = $1 AND account_id = g.account_id), ''),
 			g.id, g.name, coalesce(g.write_mode, ''), g.posting, g.administration, g.upstreams, g.own_budget, g.session_budget,
 			g.day, g.day_used, g.pending,
-			c.id, c.kind, c.scope, c.posting_mode, c.untrusted, c.session_autopilot, c.budget_id, c.last_used_at, c.expires_at,
-			(SELECT used FROM budgets WHERE id = c.budget_id AND ends_at > now())
-		FROM connections c JOIN agents g ON g.id = c.agent_id, orgs o
-		WHERE o.id = $1 AND c.org_id = $1 AND c.id = `
-	connectionQuery = agentQuery + `$2`
-	agentTokenQuery = agentQuery + `(SELECT connection_id FROM tokens WHERE hash = $2 AND (expires_at IS NULL OR expires_at > now()))
+			c.id, c.kind, c.scope, c.posting_mode, c.untrusted, c.session_autopilot, c.budget_id, c.last_used_at, c.expires_at, `
+	budgetUsed  = `(SELECT used FROM budgets WHERE id = c.budget_id AND ends_at > now())`
+	agentSource = ` FROM connections c JOIN agents g ON g.id = c.agent_id, orgs o WHERE o.id = $1 AND c.org_id = $1 AND c.id = `
+	byToken     = `(SELECT connection_id FROM tokens WHERE hash = $2 AND (expires_at IS NULL OR expires_at > now()))
 		AND c.revoked_at IS NULL`
+
+	connectionQuery      = agentColumns + budgetUsed + agentSource + `$2`
+	agentTokenQuery      = agentColumns + budgetUsed + agentSource + byToken
+	unbudgetedTokenQuery = agentColumns + `0` + agentSource + byToken
 )
 
 // Queue reads the caller into view, which Reader.Complete then checks.
@@ -41,6 +43,10 @@ func (c Credential) Queue(b *pgx.Batch, view *View) {
 	*view = View{Caller: change.Caller{Org: change.Org{ID: c.Org}, Session: c.session}}
 	switch {
 	case c.agent:
+		query := agentTokenQuery
+		if c.assumesBudget {
+			query = unbudgetedTokenQuery
+		}
 		change.QueueEach(b, func(row pgx.Rows) error {
 			expired, err := view.scanAgent(row)
 			if expired {
@@ -48,7 +54,7 @@ func (c Credential) Queue(b *pgx.Batch, view *View) {
 			}
 			view.Choice = view.Connection.Choice(c.posting)
 			return err
-		}, agentTokenQuery, c.Org, c.tokenHash)
+		}, query, c.Org, c.tokenHash)
 	case c.tokenHash != nil:
 		change.QueueEach(b, view.scanPerson, personalTokenQuery, c.Org, c.tokenHash)
 	default:
@@ -97,16 +103,16 @@ func (v *View) scanAgent(row pgx.Rows) (expired bool, err error) {
 	a, c := &v.Agent, &v.Connection
 	var day pgtype.Date
 	var lastUsed, expires pgtype.Timestamptz
-	var budgetUsed pgtype.Int4
+	var used pgtype.Int4
 	err = v.scan(row,
 		&a.ID, &a.Name, (*string)(&a.WriteMode), &a.Posting, &a.Administration, &a.Upstreams, &a.OwnBudget, &a.SessionBudget,
 		&day, &a.UsedToday, &a.Pending,
 		&c.ID, (*string)(&c.Kind), (*string)(&c.Scope), (*string)(&c.PostingMode), &c.Untrusted, &c.SessionAutopilot, &c.BudgetID,
-		&lastUsed, &expires, &budgetUsed)
+		&lastUsed, &expires, &used)
 	if v.Now.Sub(day.Time) >= 24*time.Hour {
 		a.UsedToday = 0
 	}
-	c.Scope, c.BudgetUsed = policy.Scopes.Read(c.Scope), int(budgetUsed.Int32)
+	c.Scope, c.BudgetUsed = policy.Scopes.Read(c.Scope), int(used.Int32)
 	v.useIsDue = v.Now.Sub(lastUsed.Time) > time.Minute
 	return expires.Valid && !expires.Time.After(v.Now), err
 }

@@ -15,5 +15,5 @@ func QueueConnections(b *pgx.Batch, org id.Org, connections []id.Connection, int
 		_, err := view.scanAgent(row)
 		into[view.Connection.ID] = view.Caller
 		return err
-	}, `SELECT each.* FROM (SELECT DISTINCT unnest($2::uuid[])) named (id), LATERAL (`+agentQuery+`named.id OFFSET 0) each`, org, connections)
+	}, `SELECT each.* FROM (SELECT DISTINCT unnest($2::uuid[])) named (id), LATERAL (`+agentColumns+budgetUsed+agentSource+`named.id OFFSET 0) each`, org, connections)
 }

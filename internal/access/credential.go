@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
 	"strings"
 
 	"countersign/internal/change"
@@ -54,6 +55,8 @@ type Credential struct {
 	tokenHash []byte
 	account   id.Account
 	agent     bool
+	// assumesBudget reads the session budget as unused.
+	assumesBudget bool
 
 	posting policy.Choice
 	session string
@@ -98,3 +101,17 @@ func (c Credential) ClaimsAgent() bool { return c.agent }
 
 // AskedAutopilot reports whether the request's header asked for autopilot, whether or not that counts.
 func (c Credential) AskedAutopilot() bool { return c.posting == policy.ChoseAutopilot }
+
+// AssumingBudget spares the read of the session budget's count, for a write whose own guard checks it.
+func (c Credential) AssumingBudget() Credential {
+	c.assumesBudget = true
+	return c
+}
+
+// Spread is a small number that differs evenly between tokens.
+func (c Credential) Spread() int {
+	if c.tokenHash == nil {
+		return 0
+	}
+	return int(binary.BigEndian.Uint16(c.tokenHash))
+}

@@ -56,7 +56,8 @@ type submission struct {
 	change      *change.Change
 	rehearse    bool
 	job         change.Job
-	fingerprint []byte
+	guess       guess
+	fingerprint []byte // nil for a person, and while no twin is looked for
 	idempotency *idempotency
 
 	twins    []proposal.Twin
@@ -68,8 +69,8 @@ func (s *submission) prepare(idempotencyKey string) (err error) {
 	if s.job, err = s.gate.prepare(s.credential.Org, s.change); err != nil {
 		return err
 	}
-	if s.credential.ClaimsAgent() {
-		s.fingerprint = fingerprint(s.credential.Org, *s.change)
+	if s.credential.ClaimsAgent() && !s.rehearse && s.change.Replaces.IsZero() && len(s.job.Locks().Names) > 0 {
+		s.guess = guess(s.gate.guesses.slot(s.credential).Load())
 	}
 	if idempotencyKey != "" && !s.rehearse {
 		s.idempotency, err = newIdempotency(idempotencyKey, s.change)
@@ -119,6 +120,7 @@ func (s *submission) read(b *pgx.Batch) {
 }
 
 func (s *submission) attempt(ctx context.Context, tx *Tx) error {
+	guessed := s.takeGuess(tx)
 	if err := tx.Open(ctx, s.locks(), s.read); err != nil {
 		return err
 	}
@@ -128,6 +130,9 @@ func (s *submission) attempt(ctx context.Context, tx *Tx) error {
 	j, err := judge(tx.View, s.change, s.job)
 	if err != nil {
 		return err
+	}
+	if !s.checkGuess(guessed, j) {
+		return change.ErrAgain
 	}
 	if err := j.objection(); err != nil {
 		return s.object(ctx, tx, j, err)

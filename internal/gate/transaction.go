@@ -21,6 +21,7 @@ import (
 	"countersign/internal/id"
 	"countersign/internal/policy"
 	"countersign/internal/postgres"
+	"countersign/internal/record"
 )
 
 const (
@@ -78,7 +79,7 @@ func (g *Gate) Transact(ctx context.Context, credential access.Credential, attem
 func worthRepeating(err error) bool {
 	const lostRace, deadlock = "40001", "40P01"
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return pgErr.Code == lostRace || pgErr.Code == deadlock
+		return pgErr.Code == lostRace || pgErr.Code == deadlock || pgErr.ConstraintName == record.LivePathIndex
 	}
 	return errors.Is(err, change.ErrAgain)
 }

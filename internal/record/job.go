@@ -10,6 +10,9 @@ import (
 	"countersign/internal/markdown"
 )
 
+// LivePathIndex is the index that refuses a second live record at one path.
+const LivePathIndex = "records_by_path"
+
 // maxSupersedes bounds the records that one change can mark superseded.
 const maxSupersedes = 16
 
@@ -23,7 +26,7 @@ type job struct {
 	paths []*slot // the change's own path first
 
 	// A create only checks that its path has never held a record, which is much cheaper than reading one.
-	expectsFree, misread bool
+	expectsFree, assumesFree, misread bool
 
 	baseOf     id.Record // the record whose version with expected_sha is wanted
 	base       *Version
@@ -83,6 +86,8 @@ func (j *job) Locks() change.Locks {
 	return change.Locks{Names: names}
 }
 
+func (j *job) AssumeFree(assume bool) { j.assumesFree = assume }
+
 func (j *job) Read(b *pgx.Batch) {
 	c := j.change
 	j.misread = false
@@ -90,6 +95,7 @@ func (j *job) Read(b *pgx.Batch) {
 		switch {
 		case i == 0 && !c.RecordID.IsZero():
 			QueueByID(b, j.org, c.RecordID, &s.head)
+		case i == 0 && j.expectsFree && j.assumesFree:
 		case i == 0 && j.expectsFree:
 			change.QueueEach(b, func(pgx.Rows) error {
 				j.expectsFree, j.misread = false, true
