@@ -44,7 +44,7 @@ func BenchmarkCreate(b *testing.B) {
 	mcp := &load{clients: agents, path: "/mcp", expect: applied, body: func(n int64) string {
 		return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"create","arguments":` + createArguments(n) + `}}`
 	}}
-	alternate(b, 8, 100, bare, rest, mcp)
+	alternate(b, 20, 60, bare, rest, mcp)
 
 	if counted := server.Count(b, `SELECT sum(used) FROM budgets`); counted < rest.calls+mcp.calls {
 		b.Fatalf("budgets counted %d of %d writes", counted, rest.calls+mcp.calls)

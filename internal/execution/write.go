@@ -8,6 +8,7 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/id"
+	"countersign/internal/postgres"
 )
 
 // New is an execution that a target's Write adds.
@@ -26,7 +27,7 @@ type New struct {
 
 // QueueInsert adds the execution of the stamped change.
 func QueueInsert(b *pgx.Batch, stamp *change.Stamp, n New) {
-	b.Queue(`INSERT INTO executions (id, org_id, proposal_id, account_id, agent_id, connection_id, session, op, target,
+	b.Queue(postgres.Fusable+`INSERT INTO executions (id, org_id, proposal_id, account_id, agent_id, connection_id, session, op, target,
 			upstream_id, fingerprint, input, state, started_at, due_at)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
 			CASE WHEN $13 THEN 'started' ELSE 'queued' END, CASE WHEN $13 THEN clock_timestamp() END, clock_timestamp() + $14::interval)`,

@@ -69,8 +69,11 @@ func (s *submission) prepare(idempotencyKey string) (err error) {
 	if s.job, err = s.gate.prepare(s.credential.Org, s.change); err != nil {
 		return err
 	}
-	if s.credential.ClaimsAgent() && !s.rehearse && s.change.Replaces.IsZero() && len(s.job.Locks().Names) > 0 {
+	if s.credential.ClaimsAgent() && !s.rehearse && s.change.Replaces.IsZero() {
 		s.guess = guess(s.gate.guesses.slot(s.credential).Load())
+		if len(s.job.Locks().Names) == 0 {
+			s.guess &^= guessNonePending // its fingerprint is its lock
+		}
 	}
 	if idempotencyKey != "" && !s.rehearse {
 		s.idempotency, err = newIdempotency(idempotencyKey, s.change)
