@@ -18,7 +18,6 @@ const (
 	IconBack  Glyph = "M10 3.5 5.5 8l4.5 4.5"
 	IconCheck Glyph = "m3 8.5 3.2 3.2L13 4.8"
 	IconCopy  Glyph = "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1"
-	IconCross Glyph = "m4 4 8 8M12 4l-8 8"
 	IconDown  Glyph = "m4.5 6.5 3.5 3.5 3.5-3.5"
 	IconInfo  Glyph = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5M8 7.5V11M8 5v.01"
 	IconMore  Glyph = "M3 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1M8 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1M13 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1"
@@ -50,7 +49,7 @@ func Icon(glyph Glyph) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(glyph)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `icon.templ`, Line: 21, Col: 81}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `icon.templ`, Line: 20, Col: 81}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {

@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"countersign/internal/change"
-	"countersign/internal/id"
 	"countersign/internal/policy"
 )
 
@@ -33,7 +32,6 @@ const (
 	byToken     = `(SELECT connection_id FROM tokens WHERE hash = $2 AND (expires_at IS NULL OR expires_at > now()))
 		AND c.revoked_at IS NULL`
 
-	connectionQuery      = agentColumns + budgetUsed + agentSource + `$2`
 	agentTokenQuery      = agentColumns + budgetUsed + agentSource + byToken
 	unbudgetedTokenQuery = agentColumns + `0` + agentSource + byToken
 )
@@ -60,17 +58,6 @@ func (c Credential) Queue(b *pgx.Batch, view *View) {
 	default:
 		change.QueueEach(b, view.scanPerson, sessionQuery, c.Org, c.account)
 	}
-}
-
-// QueueConnection reads what holds for a connection now, without authenticating anybody.
-// Pass the result to View.As.
-func QueueConnection(b *pgx.Batch, org id.Org, connection id.Connection, into *change.Caller) {
-	change.QueueEach(b, func(row pgx.Rows) error {
-		view := View{Caller: change.Caller{Org: change.Org{ID: org}, Choice: policy.NoChoice}}
-		_, err := view.scanAgent(row)
-		*into = view.Caller
-		return err
-	}, connectionQuery, org, connection)
 }
 
 // Exists is a SQL condition, with its argument as $2, that is false for a credential that was never issued in the org $1.

@@ -40,12 +40,6 @@ func URL(tb testing.TB) string {
 	return serverFor(tb).create(tb, template)
 }
 
-// DurableURL is URL on the durable cluster, for measurements made outside a benchmark.
-func DurableURL(tb testing.TB) string {
-	tb.Helper()
-	return durable.create(tb, template)
-}
-
 // EmptyURL is URL without the migrations.
 func EmptyURL(tb testing.TB) string {
 	tb.Helper()
