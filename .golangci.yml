@@ -71,7 +71,7 @@ linters:
       # From the bottom up. A package imports only from layers below its own; tests may import upward.
       rules:
         plumbing:
-          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,mail,markdown,outbound,postgres,secret,textdiff,throttle}/*.go", "!$test"]
+          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,mail,markdown,outbound,pause,postgres,secret,textdiff,throttle}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [countersign/migrations$]
@@ -82,7 +82,7 @@ linters:
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
             countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
-            countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$]
+            countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$]
         policy:
           files: ["**/internal/policy/*.go", "!$test"]
           list-mode: strict
@@ -94,7 +94,7 @@ linters:
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
             countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
-            countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
+            countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
             countersign/internal/background$, countersign/internal/once$, countersign/internal/policy$]
         nouns:
           files: ["**/internal/{account,action,agent,audit,channel,execution,folder,grant,kind,org,proposal,record,rule,upstream}/*.go", "!$test"]
@@ -103,7 +103,7 @@ linters:
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
             countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
-            countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
+            countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
             countersign/internal/background$, countersign/internal/once$, countersign/internal/policy$, countersign/internal/change$]
         access:
           files: ["**/internal/access/*.go", "!$test"]

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"countersign/internal/pause"
 )
 
 const (
@@ -101,7 +103,7 @@ func (c *Cluster) join(ctx context.Context) error {
 func (c *Cluster) awaitReady(ctx context.Context) error {
 	launched := false
 	deadline := time.Now().Add(startTimeout)
-	return poll(ctx, func() (bool, error) {
+	return pause.Until(ctx, func() (bool, error) {
 		running, err := held(c.dir.runningLock())
 		switch {
 		case err != nil:
@@ -125,14 +127,14 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 }
 
 func (c *Cluster) watch(ctx context.Context) {
-	for sleep(ctx, time.Second) == nil {
+	for pause.For(ctx, time.Second) == nil {
 		if running, err := held(c.dir.runningLock()); running || err != nil {
 			continue
 		}
 		fmt.Fprintf(c.progress, "PostgreSQL stopped unexpectedly (see %s); starting it again\n", c.dir.log())
 		if err := c.join(ctx); err != nil && ctx.Err() == nil {
 			fmt.Fprintln(c.progress, err)
-			_ = sleep(ctx, 10*time.Second)
+			_ = pause.For(ctx, 10*time.Second)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"countersign/internal/pause"
 )
 
 // A connection that has been silent for this long is asked whether it is still there.
@@ -65,13 +67,13 @@ func (l *Listener) Subscribers(wanted func(payload string) bool) (n int) {
 // Run listens, and reconnects as often as it takes, until ctx ends.
 func (l *Listener) Run(ctx context.Context) {
 	const shortest, longest = 100 * time.Millisecond, 5 * time.Second
-	for pause := shortest; ; pause = min(2*pause, longest) {
+	for delay := shortest; ; delay = min(2*delay, longest) {
 		began := time.Now()
 		err := l.listen(ctx)
 		if time.Since(began) > longest {
-			pause = shortest
+			delay = shortest
 		}
-		if sleep(ctx, pause) != nil {
+		if pause.For(ctx, delay) != nil {
 			return
 		}
 		slog.WarnContext(ctx, "reconnecting to the database for notifications", "error", err)

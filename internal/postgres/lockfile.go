@@ -5,7 +5,8 @@ import (
 	"errors"
 	"os"
 	"syscall"
-	"time"
+
+	"countersign/internal/pause"
 )
 
 // lockFile is an advisory lock that the kernel releases when the last process
@@ -26,7 +27,7 @@ func (l lockFile) try(how int) (taken bool, err error) {
 }
 
 func (l lockFile) take(ctx context.Context, how int) error {
-	return poll(ctx, func() (bool, error) { return l.try(how) })
+	return pause.Until(ctx, func() (bool, error) { return l.try(how) })
 }
 
 // release unlocks before closing: a child between fork and exec would
@@ -45,25 +46,4 @@ func held(path string) (bool, error) {
 	defer lock.release()
 	taken, err := lock.try(syscall.LOCK_EX)
 	return !taken, err
-}
-
-// poll calls done until it reports true or fails, or ctx ends.
-func poll(ctx context.Context, done func() (bool, error)) error {
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := sleep(ctx, 20*time.Millisecond); err != nil {
-			return err
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 
+	"countersign/internal/pause"
 	"countersign/migrations"
 )
 
@@ -79,7 +80,7 @@ func checkServer(ctx context.Context, conn *pgx.Conn) error {
 // awaitTurn takes a lock that lasts until conn closes. It polls, because a
 // blocked statement would deadlock with CREATE INDEX CONCURRENTLY.
 func awaitTurn(ctx context.Context, conn *pgx.Conn) error {
-	return poll(ctx, func() (taken bool, err error) {
+	return pause.Until(ctx, func() (taken bool, err error) {
 		err = conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(hashtextextended('countersign migrations', 0))`).Scan(&taken)
 		return taken, err
 	})

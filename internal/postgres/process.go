@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+
+	"countersign/internal/pause"
 )
 
 // command prepares one of PostgreSQL's programs to work on the data in dir,
@@ -178,7 +180,7 @@ func (d dataDir) shutDown(ctx context.Context) error {
 	if err := syscall.Kill(pid, syscall.SIGINT); err != nil && !errors.Is(err, syscall.ESRCH) {
 		return err
 	}
-	return poll(ctx, func() (bool, error) {
+	return pause.Until(ctx, func() (bool, error) {
 		running, err := held(d.runningLock())
 		return !running, err
 	})
