@@ -100,7 +100,7 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 	a.outbound = outbound.NewGuard(flags.AllowPrivate)
 	a.listener = postgres.NewListener(db.url, proposal.Channel)
 	a.loops = append(a.loops, a.listener.Run)
-	if a.background, err = background.New(ctx, db.url, log); err != nil {
+	if a.background, err = background.New(ctx, db.DB, log); err != nil {
 		return nil, err
 	}
 	a.accounts = account.NewStore(db.People)

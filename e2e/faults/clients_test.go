@@ -118,14 +118,11 @@ func TestSlowAndAbandonedClients(t *testing.T) {
 		for i := range 20 {
 			answers = append(answers, later(t, uploader.Client, http.MethodPost, "/api/changes", J{"op": "create", "path": fmt.Sprint(i), "body": large[:900_000]}))
 		}
-		stalled := func() int {
-			return s.Count(t, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)
-		}
 		const fit = 11 // four fifths of the room
-		harness.Eventually(t, "the room is full", func() bool { return stalled() >= fit })
+		harness.Eventually(t, "the room is full", func() bool { return stalled(t, s) >= fit })
 		writer.Create(t, "small", "Text.").Want(http.StatusOK)
 		time.Sleep(timeout) // waiting for room is not the client's stalling
-		if got := stalled(); got != fit {
+		if got := stalled(t, s); got != fit {
 			t.Errorf("%d large bodies are being worked on, want %d", got, fit)
 		}
 		release()

@@ -185,9 +185,7 @@ func TestShutdownAnswersWaitersAndFinishesRequests(t *testing.T) {
 	awaitMetric(t, s, "waiters", 1)
 	release := stall(t, o)
 	write := later(t, writer.Client, http.MethodPost, "/api/changes", J{"op": "create", "path": "under-way", "body": "Text."})
-	harness.Eventually(t, "the write is under way", func() bool {
-		return s.Count(t, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`) > 0
-	})
+	harness.Eventually(t, "the write is under way", func() bool { return stalled(t, s) > 0 })
 
 	exit := make(chan int, 1)
 	go func() { exit <- s.Stop() }()

@@ -103,6 +103,12 @@ func stall(t *testing.T, o *harness.Org) (release func()) {
 	}
 }
 
+// stalled counts the writes that stall holds up.
+func stalled(t *testing.T, s *harness.Server) int {
+	t.Helper()
+	return s.Count(t, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)
+}
+
 // ownCluster is a durable PostgreSQL that one test may stop and crash.
 type ownCluster struct {
 	*postgres.Cluster

@@ -230,13 +230,32 @@ func wantLetIn(t *testing.T, org *sample, r route, callers []caller) {
 
 func TestEveryRouteAnswers503WhileTheDatabaseIsAway(t *testing.T) {
 	t.Parallel()
-	s, cluster := startOnOwnCluster(t, sampleFlags(t)...)
+	t.Run("stopped", func(t *testing.T) {
+		t.Parallel()
+		s, cluster := startOnOwnCluster(t, sampleFlags(t)...)
+		walkWhileAway(t, s, func() { check(t, cluster.Stop()) }, func() {
+			cluster.start(t)
+			openDB(t, s)
+		})
+	})
+	t.Run("frozen", func(t *testing.T) {
+		t.Parallel()
+		s, line := startBehindLine(t, sampleFlags(t)...)
+		walkWhileAway(t, s, line.freeze, func() {
+			line.thaw()
+			awaitReady(t, s)
+		})
+	})
+}
+
+func walkWhileAway(t *testing.T, s *harness.Server, leave, comeBack func()) {
+	t.Helper()
 	org := newSample(t, s)
 	owner, agent := newCaller(t, "owner", org.Owner), caller{rank: "agent", token: org.Owner.Key(t, "Caller", "write").Token}
 	asAgent := harness.Client{URL: s.URL, Token: agent.token}
 	before := org.state(t)
 
-	check(t, cluster.Stop())
+	leave()
 	for _, r := range listedRoutes(t) {
 		c := owner
 		if r.least == "nobody" && r.agents {
@@ -253,8 +272,7 @@ func TestEveryRouteAnswers503WhileTheDatabaseIsAway(t *testing.T) {
 	pages.New(s.URL).Post(t, "/oauth/device", url.Values{"client_id": {"countersign"}}).Want(http.StatusServiceUnavailable)
 	asAgent.Get(t, "/healthz").Want(http.StatusOK)
 
-	cluster.start(t)
-	openDB(t, s)
+	comeBack()
 	if org.state(t) != before {
 		t.Error("something was let through")
 	}

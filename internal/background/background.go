@@ -43,9 +43,9 @@ type Runner struct {
 	periodic periodicWorker
 }
 
-// New connects to a migrated database. Jobs can be inserted at once. Call Stop when done.
-func New(ctx context.Context, url string, logger *slog.Logger) (*Runner, error) {
-	pool, err := postgres.OpenPool(ctx, url, connections)
+// New opens a pool of its own on the database. Jobs can be inserted at once. Call Stop when done.
+func New(ctx context.Context, db *postgres.DB, logger *slog.Logger) (*Runner, error) {
+	pool, err := db.OpenPool(ctx, connections)
 	if err != nil {
 		return nil, err
 	}

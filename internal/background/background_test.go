@@ -44,7 +44,7 @@ func (greeting) Kind() string { return "greeting" }
 func TestJobRunsQuietlyAndStopInterruptsIt(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer
-	runner, err := background.New(t.Context(), pgtest.URL(t), slog.New(slog.NewTextHandler(&log, nil)))
+	runner, err := background.New(t.Context(), pgtest.Open(t), slog.New(slog.NewTextHandler(&log, nil)))
 	check(t, err)
 	events := make(chan string, 2)
 	river.AddWorker(runner.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[greeting]) error {
@@ -65,7 +65,7 @@ func TestJobRunsQuietlyAndStopInterruptsIt(t *testing.T) {
 func TestPeriodicWorkGoesOnAfterAFailure(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer
-	runner, err := background.New(t.Context(), pgtest.URL(t), slog.New(slog.NewTextHandler(&log, nil)))
+	runner, err := background.New(t.Context(), pgtest.Open(t), slog.New(slog.NewTextHandler(&log, nil)))
 	check(t, err)
 	runs := make(chan string, 100)
 	runner.Every("sweep", time.Second, func(context.Context) error {
@@ -83,7 +83,7 @@ func TestPeriodicWorkGoesOnAfterAFailure(t *testing.T) {
 
 func TestStopWithoutStart(t *testing.T) {
 	t.Parallel()
-	runner, err := background.New(t.Context(), pgtest.URL(t), slog.Default())
+	runner, err := background.New(t.Context(), pgtest.Open(t), slog.Default())
 	check(t, err)
 	check(t, runner.Stop(t.Context()))
 }

@@ -112,9 +112,7 @@ func (l *Listener) relayOne(ctx context.Context, conn *pgx.Conn) error {
 	if ctx.Err() != nil || !pgconn.Timeout(err) {
 		return err
 	}
-	pinging, stopPinging := context.WithTimeout(ctx, connectTimeout)
-	defer stopPinging()
-	return conn.Ping(pinging)
+	return pingWithin(ctx, conn, connectTimeout)
 }
 
 func (l *Listener) wakeAll() {

@@ -5,6 +5,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -37,6 +38,9 @@ const sessionSettings = `
 type DB struct {
 	Agents *pgxpool.Pool
 	People *pgxpool.Pool
+
+	url   string
+	pulse *pulse
 }
 
 // Open connects to a migrated database. The URL's pool_max_conns, if it has
@@ -50,34 +54,40 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if strings.Contains(url, "pool_max_conns=") {
 		size = config.MaxConns
 	}
-	agents, err := openPool(ctx, url, size, requestWait)
-	if err != nil {
-		return nil, err
+	db := &DB{url: url, pulse: startPulse(ctx, url)}
+	if db.Agents, err = db.openPool(ctx, size, requestWait); err == nil {
+		if db.People, err = db.openPool(ctx, peopleConnections, requestWait); err == nil {
+			return db, nil
+		}
+		db.Agents.Close()
 	}
-	people, err := openPool(ctx, url, peopleConnections, requestWait)
-	if err != nil {
-		agents.Close()
-		return nil, err
-	}
-	return &DB{Agents: agents, People: people}, nil
+	db.pulse.stop()
+	return nil, err
 }
 
 // Close waits for the connections in use and closes both pools.
 func (db *DB) Close() {
 	db.Agents.Close()
 	db.People.Close()
+	db.pulse.stop()
 }
 
-// OpenPool opens a pool of at most size connections, on which no wait is unbounded.
+// OpenPool opens one more pool, of at most size connections, for background work. Close it before db.
+func (db *DB) OpenPool(ctx context.Context, size int32) (*pgxpool.Pool, error) {
+	return db.openPool(ctx, size, backgroundWait)
+}
+
+// OpenPool opens a pool of at most size connections by itself.
 func OpenPool(ctx context.Context, url string, size int32) (*pgxpool.Pool, error) {
-	return openPool(ctx, url, size, backgroundWait)
+	return (&DB{url: url, pulse: &pulse{conns: map[net.Conn]struct{}{}}}).OpenPool(ctx, size)
 }
 
-func openPool(ctx context.Context, url string, size int32, wait time.Duration) (*pgxpool.Pool, error) {
-	config, err := parseURL(url)
+func (db *DB) openPool(ctx context.Context, size int32, wait time.Duration) (*pgxpool.Pool, error) {
+	config, err := parseURL(db.url)
 	if err != nil {
 		return nil, err
 	}
+	config.ConnConfig.DialFunc = db.pulse.watching(config.ConnConfig.DialFunc)
 	config.MaxConns = size
 	config.PingTimeout = connectTimeout / 2
 	config.ConnConfig.Tracer = boundedWait(wait)

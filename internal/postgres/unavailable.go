@@ -12,7 +12,8 @@ import (
 
 // Unavailable reports whether err, from a call to the database, means that the
 // database is away or that a wait for a lock, a statement or a connection
-// timed out. The same request may succeed later.
+// timed out. The same request may succeed later. If err came from a commit,
+// that may have happened all the same.
 func Unavailable(err error) bool {
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return true
@@ -24,6 +25,7 @@ func Unavailable(err error) bool {
 		return true
 	}
 	return errors.Is(err, context.DeadlineExceeded) ||
+		errors.Is(err, errFrozen) ||
 		errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, pgconn.ErrConnClosed)
 }
