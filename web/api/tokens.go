@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"time"
 
 	"countersign/internal/agent"
 	"countersign/internal/change"
@@ -102,25 +101,4 @@ func (t tokenCalls) revoke(ctx context.Context, in *OnConnection) (wire.Connecti
 
 func (t tokenCalls) resetBudget(ctx context.Context, in *OnConnection) (wire.Connection, error) {
 	return t.do(ctx, in, change.OpResetBudget, agent.Access{})
-}
-
-type undoSince struct {
-	Since time.Time `json:"since,omitzero" doc:"Left out, everything."`
-}
-
-type undoInput struct {
-	OnConnection
-	Sends[undoSince]
-	Rehearse bool `query:"rehearse" doc:"Only say what would be undone and skipped."`
-}
-
-func (t tokenCalls) undo(ctx context.Context, in *undoInput) (undo.Report, error) {
-	connectionID, err := pathID[id.Connection]("connection", in.ID)
-	switch {
-	case err != nil:
-		return undo.Report{}, err
-	case in.Rehearse:
-		return t.undoer.Preview(ctx, in.credential, connectionID, in.sent.Since)
-	}
-	return t.undoer.Connection(ctx, in.credential, connectionID, in.sent.Since)
 }

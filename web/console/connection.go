@@ -1,9 +1,7 @@
 package console
 
 import (
-	"context"
 	"net/http"
-	"time"
 
 	"countersign/internal/access"
 	"countersign/internal/agent"
@@ -95,58 +93,4 @@ func changeConnection(v *visit, op change.Op, to agent.Access) (*agent.Connectio
 		return nil, err
 	}
 	return c, v.submit(change.With(op, agent.ConnectionPatch{Connection: c.ID, Access: to}))
-}
-
-// undoSince reads the time from which to undo. The zero time is all.
-func undoSince(form views.Form) (time.Time, error) {
-	if form.Trimmed("since") == "" {
-		return time.Time{}, nil
-	}
-	since, err := time.Parse(views.SinceLayout, form.Trimmed("since"))
-	if err != nil {
-		return since, fault.Invalid("since", "since must be a date and a time, such as 2027-01-31T09:30.")
-	}
-	return since, nil
-}
-
-func (p accessPages) previewUndo(v *visit) error {
-	form := views.Form{Values: v.QueryParams()}
-	view, c, err := connectionInPath(v)
-	if err != nil {
-		return err
-	}
-	since, err := undoSince(form)
-	if err != nil {
-		form.Errors = fieldErrors(err)
-		return v.page(http.StatusUnprocessableEntity, "Undo changes", views.UndoConnection(view.Org, c, nil, form))
-	}
-	report, err := p.undoer.Preview(v.ctx(), v.credential(), c.ID, since)
-	if err != nil {
-		return err
-	}
-	return v.page(http.StatusOK, "Undo changes", views.UndoConnection(view.Org, c, &report, form))
-}
-
-func (p accessPages) undoConnection(v *visit) error {
-	connectionID, err := pathID[id.Connection](v, "connection")
-	if err != nil {
-		return err
-	}
-	form := v.form()
-	since, err := undoSince(form)
-	if err != nil {
-		return err
-	}
-	message, err := v.once(func(ctx context.Context) (string, error) {
-		report, err := p.undoer.Connection(ctx, v.credential(), connectionID, since)
-		message := "Undid " + views.Plural(len(report.Undone), "change") + "."
-		if len(report.Skipped) > 0 {
-			message += " " + views.Plural(len(report.Skipped), "change") + " stayed."
-		}
-		return message, err
-	})
-	if err != nil {
-		return err
-	}
-	return v.done(v.orgURL("connect", connectionID.String(), "undo")+"?since="+form.Trimmed("since"), message)
 }

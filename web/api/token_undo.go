@@ -1,0 +1,30 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"countersign/internal/id"
+	"countersign/internal/undo"
+)
+
+type undoSince struct {
+	Since time.Time `json:"since,omitzero" doc:"Left out, everything."`
+}
+
+type undoInput struct {
+	OnConnection
+	Sends[undoSince]
+	Rehearse bool `query:"rehearse" doc:"Only say what would be undone and skipped."`
+}
+
+func (t tokenCalls) undo(ctx context.Context, in *undoInput) (undo.Report, error) {
+	connectionID, err := pathID[id.Connection]("connection", in.ID)
+	switch {
+	case err != nil:
+		return undo.Report{}, err
+	case in.Rehearse:
+		return t.undoer.Preview(ctx, in.credential, connectionID, in.sent.Since)
+	}
+	return t.undoer.Connection(ctx, in.credential, connectionID, in.sent.Since)
+}
