@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -17,13 +18,25 @@ type clientFlags struct {
 	JSON bool   `help:"Print JSON."`
 }
 
+var errNoToken = errors.New("set COUNTERSIGN_TOKEN to a personal token or a key; both are made in the console")
+
+// serverURL also takes the address that an MCP client is given.
+func (f clientFlags) serverURL() (string, error) {
+	address := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(f.URL), "/"), "/mcp")
+	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+		return "", fmt.Errorf("--url must be the server's address, such as https://countersign.example.com, not %q", f.URL)
+	}
+	return address, nil
+}
+
 // connect takes the token only from the environment, where a list of processes does not show it.
 func (f clientFlags) connect() (*client.Client, error) {
-	c := client.New(f.URL, os.Getenv("COUNTERSIGN_TOKEN"))
-	if c.Token == "" {
-		return nil, errors.New("set COUNTERSIGN_TOKEN to a personal token or a key; both are made in the console")
+	token := strings.TrimSpace(os.Getenv("COUNTERSIGN_TOKEN"))
+	if token == "" {
+		return nil, errNoToken
 	}
-	return c, nil
+	address, err := f.serverURL()
+	return client.New(address, token), err
 }
 
 func printJSON[T any](value T) error {

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"countersign/internal/bridge"
 	"countersign/internal/change"
@@ -44,9 +42,8 @@ type connected struct {
 var entryName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
 func (c *connectCommand) check() (err error) {
-	c.URL = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(c.URL), "/"), "/mcp")
-	if u, err := url.Parse(c.URL); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
-		return fmt.Errorf("--url must be the server's address, such as https://countersign.example.com, not %q", c.URL)
+	if c.URL, err = c.serverURL(); err != nil {
+		return err
 	}
 	if !entryName.MatchString(c.Name) {
 		return errors.New("--name takes up to 40 letters, digits, hyphens and underscores")

@@ -28,8 +28,11 @@ func (c *mcpCommand) Run(ctx context.Context) (err error) {
 	}
 	if c.Credential == "" {
 		server, err := c.connect()
-		if err != nil {
+		if errors.Is(err, errNoToken) {
 			return errors.New("no credential: run countersign connect, or set COUNTERSIGN_TOKEN to a key")
+		}
+		if err != nil {
+			return err
 		}
 		b.Source = bridge.Fixed(server)
 	}

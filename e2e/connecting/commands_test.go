@@ -3,6 +3,8 @@ package connecting
 import (
 	"encoding/json"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +21,7 @@ func TestCommands(t *testing.T) {
 		"connect, then relay":                 connectThenRelay,
 		"connect prints when asked":           connectPrints,
 		"a failed connect leaves nothing":     failedConnect,
+		"every command reads the URL alike":   serverURLs,
 		"mcp with a key":                      relayWithAKey,
 		"mcp outlives a server that restarts": relayOutlivesTheServer,
 	})
@@ -140,9 +143,19 @@ func failedConnect(t *testing.T, server *harness.Server) {
 	}
 	wantEnd(t, c.start(t, "connect", "vscode", "--config", broken), 1, "was left as it is", "line 2")
 	wantEnd(t, c.start(t, "connect", "other"), 1, "claude-code, codex, cursor, vscode")
-	wantEnd(t, c.start(t, "connect", "codex", "--url", "localhost:8080"), 1, "--url must be")
 	if files := c.files(t); len(files) > 0 {
 		t.Errorf("it left %v", files)
+	}
+}
+
+func serverURLs(t *testing.T, server *harness.Server) {
+	c := computer{env: append(server.NewOrg(t, "on").Owner.Key(t, "Script", "read").Env(), "HOME="+t.TempDir())}
+	moved := httptest.NewServer(http.RedirectHandler(server.URL, http.StatusPermanentRedirect))
+	defer moved.Close()
+	wantEnd(t, c.start(t, "mcp", "--url", " "+server.URL+"/mcp/"), 0, "Connected as Script")
+	for _, command := range [][]string{{"key", "list"}, {"mcp"}, {"connect", "codex", "--print", "--scope", "read"}} {
+		wantEnd(t, c.start(t, append(command, "--url", "localhost:8080")...), 1, "--url must be")
+		wantEnd(t, c.start(t, append(command, "--url", moved.URL)...), 1, `redirects to "`+server.URL)
 	}
 }
 
@@ -158,6 +171,10 @@ func relayWithAKey(t *testing.T, server *harness.Server) {
 	relay := key.start(t, "mcp", "--review")
 	relay.Type("\r\nnot JSON\r")
 	if line := relay.Line(); !strings.Contains(line, "-32700") {
+		t.Errorf("the answer is %s", line)
+	}
+	relay.Type(`{"jsonrpc":"2.0","id":"odd","method":"tools/call","params":{"name":1}}`)
+	if line := relay.Line(); !strings.Contains(line, `"id":"odd"`) || !strings.Contains(line, `"error"`) {
 		t.Errorf("the answer is %s", line)
 	}
 	relay.Send("tools/call", J{"name": "create", "arguments": J{"path": "notes/large", "body": strings.Repeat("x", 5<<20)}})

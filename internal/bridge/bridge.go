@@ -1,19 +1,19 @@
+// Package bridge connects an MCP client on this computer to a server: it gets the agent's credential, and relays stdio.
 package bridge
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"countersign/internal/change"
+	"countersign/internal/client"
 	"countersign/internal/policy"
 	"countersign/internal/status"
 )
@@ -37,7 +37,7 @@ func (b *Bridge) Status(ctx context.Context) (s status.Status, err error) {
 	case err != nil:
 		return s, err
 	case response.StatusCode != http.StatusOK || json.Unmarshal(body, &s) != nil:
-		return s, problemIn(response, body)
+		return s, client.Problem(response, body)
 	case s.Agent.IsZero():
 		return s, errors.New("a personal token acts as you, so it is never given to an agent; use a key, or run countersign connect")
 	case s.Kind == change.Key && (b.Posting == policy.ChoseAutopilot || b.Posting == policy.ChoseReview && s.PostingMode != policy.PostingReview):
@@ -73,15 +73,4 @@ func (b *Bridge) do(ctx context.Context, method, path string, header http.Header
 		response.Body.Close()
 		rejected = server.Token
 	}
-}
-
-// problemIn words an answer that is not the one hoped for.
-func problemIn(response *http.Response, body []byte) error {
-	var problem struct {
-		Detail string `json:"detail"`
-	}
-	if json.Unmarshal(body, &problem) != nil && strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") {
-		problem.Detail = fmt.Sprintf("%.300s", bytes.TrimSpace(body))
-	}
-	return errors.New(cmp.Or(problem.Detail, "the server answered "+response.Status))
 }

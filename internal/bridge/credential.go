@@ -1,11 +1,9 @@
-// Package bridge connects an MCP client on this computer to a server: it gets the agent's credential, and relays stdio.
 package bridge
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -104,5 +102,5 @@ func explain(serverURL string, err error) error {
 	case refusal.ErrorDescription != "":
 		return errors.New(refusal.ErrorDescription)
 	}
-	return fmt.Errorf("%s answered %d %s, which is not how Countersign answers", serverURL, refusal.Response.StatusCode, http.StatusText(refusal.Response.StatusCode))
+	return client.Problem(refusal.Response, refusal.Body)
 }

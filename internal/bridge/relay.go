@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"countersign/internal/change"
+	"countersign/internal/client"
 )
 
 // JSON-RPC's codes.
@@ -26,8 +27,7 @@ const (
 
 // message is the little that the relay reads of a JSON-RPC message. The bytes go through untouched.
 type message struct {
-	ID     jsontext.Value `json:"id"`
-	Method string         `json:"method"`
+	envelope
 	Params struct {
 		Name      string         `json:"name"`
 		URI       string         `json:"uri"`
@@ -35,7 +35,23 @@ type message struct {
 		Meta      struct {
 			Version string `json:"io.modelcontextprotocol/protocolVersion"`
 		} `json:"_meta"`
-	} `json:"params"`
+	}
+}
+
+type envelope struct {
+	ID        jsontext.Value `json:"id"`
+	Method    string         `json:"method"`
+	RawParams jsontext.Value `json:"params"`
+}
+
+// read reports whether the line can be sent on. One with odd params can, so that the server refuses it under its id.
+func (m *message) read(line []byte) bool {
+	lenient := json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if json.Unmarshal(line, &m.envelope, lenient) != nil {
+		return false
+	}
+	_ = json.Unmarshal(m.RawParams, &m.Params, lenient)
+	return true
 }
 
 type relay struct {
@@ -60,7 +76,7 @@ func (b *Bridge) Relay(ctx context.Context, in io.Reader, out io.Writer) error {
 		var m message
 		switch line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); {
 		case len(line) == 0:
-		case json.Unmarshal(line, &m, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil:
+		case !m.read(line):
 			r.fail(jsontext.Value("null"), codeParse, errors.New("each line must be one JSON-RPC message"))
 		case m.Method == "notifications/cancelled":
 			r.finish(m.Params.RequestID)
@@ -129,7 +145,7 @@ func (r *relay) answer(m *message, response *http.Response) error {
 		} `json:"result"`
 	}
 	if _ = json.Unmarshal(body, &reply); reply.JSONRPC == "" {
-		return problemIn(response, body)
+		return client.Problem(response, body)
 	}
 	if m.Method == "initialize" {
 		r.mu.Lock()

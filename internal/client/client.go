@@ -25,10 +25,10 @@ type Client struct {
 	HTTP  *http.Client
 }
 
-// New returns a Client. It follows no redirect, so the token goes only where it was meant to.
+// New returns a Client for a URL with no slash at its end. It follows no redirect, so the token goes only where it was meant to.
 func New(serverURL, token string) *Client {
 	return &Client{
-		URL: strings.TrimRight(strings.TrimSpace(serverURL), "/"), Token: strings.TrimSpace(token),
+		URL: serverURL, Token: token,
 		HTTP: &http.Client{
 			Timeout:       5 * time.Minute,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -80,13 +80,24 @@ func (c *Client) Do(ctx context.Context, method, path string, body io.Reader) (*
 		return response, nil
 	}
 	defer response.Body.Close()
+	answer, _ := io.ReadAll(response.Body) // without it, the status says enough
+	return nil, Problem(response, answer)
+}
+
+// Problem words an answer that is not the one hoped for, from Countersign or from whatever stands in front of it.
+func Problem(response *http.Response, body []byte) error {
 	var problem struct {
 		Code   fault.Code `json:"code"`
 		Field  string     `json:"field"`
 		Detail string     `json:"detail"`
 	}
-	_ = json.UnmarshalRead(response.Body, &problem) // a proxy's page is no problem, and the status says enough
-	return nil, fault.New(response.StatusCode, problem.Code, "%s", cmp.Or(problem.Detail, c.URL+" answered "+response.Status)).On(problem.Field)
+	if to := response.Header.Get("Location"); to != "" {
+		problem.Detail = fmt.Sprintf("the server redirects to %q; give the address that it is really at", to)
+	} else if json.Unmarshal(body, &problem) != nil && strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") {
+		problem.Detail = fmt.Sprintf("%s: %.300q", response.Status, bytes.TrimSpace(body))
+	}
+	asked := response.Request.URL
+	return fault.New(response.StatusCode, problem.Code, "%s", cmp.Or(problem.Detail, asked.Scheme+"://"+asked.Host+" answered "+response.Status)).On(problem.Field)
 }
 
 // EscapePath writes a record's path for use in a URL.
