@@ -7,6 +7,7 @@ import (
 	"countersign/internal/agent"
 	"countersign/internal/change"
 	"countersign/internal/grant"
+	"countersign/internal/loopback"
 	"countersign/internal/policy"
 )
 
@@ -55,7 +56,7 @@ func (a Asker) place() (address, sort string) {
 	switch u := a.Redirect; {
 	case u.Scheme != "http" && u.Scheme != "https":
 		return (&url.URL{Scheme: u.Scheme, Opaque: u.Opaque, Host: u.Host, Path: u.Path}).String(), "an app on this computer"
-	case grant.IsLoopback(u):
+	case loopback.Is(u):
 		return u.Host, "a program on this computer"
 	default:
 		return u.Host, "another site"

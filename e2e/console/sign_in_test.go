@@ -134,7 +134,7 @@ func TestFailedAttemptsAreThrottledWithoutLockingTheOwnerOut(t *testing.T) {
 	signIn(t, behindProxy(server, 6), email, harness.Password).Want(http.StatusTooManyRequests)
 	signIn(t, knownBrowser, email, harness.Password).Want(http.StatusOK, "Create an org")
 
-	server.Exec(t, `UPDATE sign_in_attempts SET expires_at = now() - interval '1 second'`)
+	server.Exec(t, `UPDATE rate_counts SET expires_at = now() - interval '1 second'`)
 	signIn(t, behindProxy(server, 1), email, harness.Password).Want(http.StatusOK, "Create an org")
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/ratelimit"
 )
 
 // CodeDeadLink is the error of a mailed link that is used, expired or unknown.
@@ -21,10 +22,10 @@ const CodeDeadLink fault.Code = "dead-link"
 
 const linkLifetime = time.Hour
 
-// The mails that may be asked for in one attemptWindow.
-const (
-	mailsPerEmail  = 3
-	mailsPerSource = 30
+// The limits on asking for mail.
+var (
+	mailsPerEmail  = ratelimit.Limit{What: "mails asked for to that address", Most: 3, Window: attemptWindow}
+	mailsPerSource = ratelimit.Limit{What: "mails asked for from your network", Most: 30, Window: attemptWindow}
 )
 
 // purpose keeps a link from doing another's work.
@@ -41,13 +42,10 @@ func (s *Store) allowMail(ctx context.Context, why purpose, email string, source
 	if s.Mail == nil {
 		return fault.New(http.StatusConflict, fault.CodeUnavailable, "This server sends no mail. Ask its operator.")
 	}
-	if err := s.sweepAttempts(ctx); err != nil {
+	if err := mailsPerSource.For(ratelimit.Source(source)).Count(ctx, s.pool); err != nil {
 		return err
 	}
-	if err := s.count(ctx, bucket{digest("mail from", network(source)), mailsPerSource}); err != nil {
-		return err
-	}
-	return s.count(ctx, bucket{digest("mail to", string(why), email), mailsPerEmail})
+	return mailsPerEmail.For(string(why)+" "+email).Count(ctx, s.pool)
 }
 
 // issueLink returns a token for the account, which for toJoin has an email and nothing else.

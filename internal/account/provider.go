@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/fault"
+	"countersign/internal/loopback"
 )
 
 // CodeSignOnFailed is the error of a single sign-on that did not end in an identity.
@@ -51,18 +51,13 @@ func NewProvider(config ProviderConfig) (*Provider, error) {
 	config.Name = cmp.Or(strings.TrimSpace(config.Name), "single sign-on")
 	config.Issuer, config.ClientID = strings.TrimSpace(config.Issuer), strings.TrimSpace(config.ClientID)
 	issuer, err := url.Parse(config.Issuer)
-	if err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !isLoopback(issuer.Hostname())) {
+	if err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !loopback.Is(issuer)) {
 		return nil, fmt.Errorf("the issuer must be an https address, such as https://login.example.com, not %q", config.Issuer)
 	}
 	if config.ClientID == "" {
 		return nil, errors.New("an issuer needs a client id")
 	}
 	return &Provider{config: config, client: &http.Client{Timeout: providerTimeout}}, nil
-}
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host) // a name is not a loopback address
-	return host == "localhost" || address.IsLoopback()
 }
 
 // Name is what people call the provider, or "" if there is none.

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -15,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/fault"
-	"countersign/internal/throttle"
+	"countersign/internal/ratelimit"
 )
 
 // CodeWrongPassword is the error of a wrong password and of an unknown email alike.
@@ -24,13 +23,14 @@ const CodeWrongPassword fault.Code = "wrong-password"
 // BrowserLifetime is how long a browser stays known after it signs in.
 const BrowserLifetime = 365 * 24 * time.Hour
 
-// The failed attempts allowed in one window.
-const (
-	attemptWindow     = 15 * time.Minute
-	perBrowser        = 10
-	perEmailAndSource = 10
-	perEmail          = 50
-	perSource         = 200
+const attemptWindow = 15 * time.Minute
+
+// The limits on failed attempts.
+var (
+	perBrowser        = ratelimit.Limit{What: "attempts from this browser", Most: 10, Window: attemptWindow}
+	perEmailAndSource = ratelimit.Limit{What: "attempts at this account from your network", Most: 10, Window: attemptWindow}
+	perEmail          = ratelimit.Limit{What: "attempts at this account", Most: 50, Window: attemptWindow}
+	perSource         = ratelimit.Limit{What: "attempts from your network", Most: 200, Window: attemptWindow}
 )
 
 // Attempt is one try at signing in.
@@ -39,12 +39,6 @@ type Attempt struct {
 	Password string
 	Source   netip.Addr
 	Browser  string // the token from Remember, if this browser has one
-}
-
-// bucket counts the attempts that have something in common.
-type bucket struct {
-	key   []byte
-	limit int
 }
 
 // SignIn checks an email and password. Attempts are counted before the check, so that simultaneous
@@ -61,20 +55,18 @@ func (s *Store) SignIn(ctx context.Context, attempt Attempt) (Account, error) {
 	if err != nil {
 		return Account{}, err
 	}
-	keys := make([][]byte, len(buckets))
-	for i, b := range buckets {
-		if err := s.count(ctx, b); err != nil {
+	for _, bucket := range buckets {
+		if err := bucket.Count(ctx, s.pool); err != nil {
 			return Account{}, err
 		}
-		keys[i] = b.key
 	}
 	account, err := s.verify(ctx, email, attempt.Password)
 	if err != nil {
 		return Account{}, err
 	}
-	for _, key := range keys {
-		if _, err := s.pool.Exec(ctx, `UPDATE sign_in_attempts SET attempts = attempts - 1 WHERE bucket = $1`, key); err != nil {
-			return Account{}, fmt.Errorf("take back attempt: %w", err)
+	for _, bucket := range buckets {
+		if err := bucket.TakeBack(ctx, s.pool); err != nil {
+			return Account{}, err
 		}
 	}
 	return account, nil
@@ -109,10 +101,7 @@ func (s *Store) verify(ctx context.Context, email, password string) (Account, er
 }
 
 // buckets puts the email's own last, so that a source which has been stopped adds nothing to it.
-func (s *Store) buckets(ctx context.Context, email string, attempt Attempt) ([]bucket, error) {
-	if err := s.sweepAttempts(ctx); err != nil {
-		return nil, err
-	}
+func (s *Store) buckets(ctx context.Context, email string, attempt Attempt) ([]ratelimit.Bucket, error) {
 	var known bool
 	err := s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM known_browsers b JOIN accounts a ON a.id = b.account_id
 			WHERE b.hash = $1 AND a.email = $2 AND b.expires_at > now())`, digest(attempt.Browser), email).Scan(&known)
@@ -120,41 +109,10 @@ func (s *Store) buckets(ctx context.Context, email string, attempt Attempt) ([]b
 		return nil, fmt.Errorf("find browser: %w", err)
 	}
 	if known {
-		return []bucket{{digest("browser", attempt.Browser), perBrowser}}, nil
+		return []ratelimit.Bucket{perBrowser.For(attempt.Browser)}, nil
 	}
-	source := network(attempt.Source)
-	return []bucket{
-		{digest("source", source), perSource},
-		{digest("email and source", email, source), perEmailAndSource},
-		{digest("email", email), perEmail},
-	}, nil
-}
-
-// network names where an attempt comes from.
-func network(source netip.Addr) string { return throttle.Subscriber(source).String() }
-
-// sweepAttempts ends the windows that are over.
-func (s *Store) sweepAttempts(ctx context.Context) error {
-	return s.send(ctx, func(b *pgx.Batch) {
-		b.Queue(`DELETE FROM sign_in_attempts WHERE bucket IN
-			(SELECT bucket FROM sign_in_attempts WHERE expires_at < now() FOR UPDATE SKIP LOCKED)`)
-	})
-}
-
-func (s *Store) count(ctx context.Context, b bucket) error {
-	var attempts int
-	var left time.Duration
-	err := s.pool.QueryRow(ctx, `INSERT INTO sign_in_attempts AS a VALUES ($1, 1, now() + $2::interval)
-		ON CONFLICT (bucket) DO UPDATE SET attempts = a.attempts + 1
-		RETURNING attempts, expires_at - now()`, b.key, attemptWindow).Scan(&attempts, &left)
-	if err != nil {
-		return fmt.Errorf("count attempt: %w", err)
-	}
-	if attempts > b.limit {
-		return fault.New(http.StatusTooManyRequests, fault.CodeRateLimited,
-			"There have been too many attempts. Try again in %.0f min.", max(math.Ceil(left.Minutes()), 1))
-	}
-	return nil
+	source := ratelimit.Source(attempt.Source)
+	return []ratelimit.Bucket{perSource.For(source), perEmailAndSource.For(email + " " + source), perEmail.For(email)}, nil
 }
 
 func digest(parts ...string) []byte {

@@ -15,6 +15,7 @@ import (
 	"countersign/internal/access"
 	"countersign/internal/fault"
 	"countersign/internal/grant"
+	"countersign/internal/ratelimit"
 )
 
 const maxAssertionLifetime = time.Hour
@@ -87,7 +88,7 @@ func (a *Authority) verify(ctx context.Context, client *grant.Client, assertion 
 func (a *Authority) keysOf(ctx context.Context, client *grant.Client, source netip.Addr) ([]jose.JSONWebKey, error) {
 	document := client.Keys
 	if document == nil {
-		if err := a.count(ctx, documentReads, subscriber(source)); err != nil {
+		if err := a.count(ctx, documentReads, ratelimit.Source(source)); err != nil {
 			return nil, err
 		}
 		// Not invalid_client, on which a client would throw its tokens away.

@@ -4,7 +4,6 @@ package authority
 import (
 	"context"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -13,11 +12,11 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"countersign/internal/access"
-	"countersign/internal/fault"
 	"countersign/internal/gate"
 	"countersign/internal/grant"
+	"countersign/internal/loopback"
 	"countersign/internal/mint"
-	"countersign/internal/throttle"
+	"countersign/internal/ratelimit"
 )
 
 // Config is what an Authority needs.
@@ -43,54 +42,36 @@ func (a *Authority) send(ctx context.Context, queue func(b *pgx.Batch)) error {
 	return a.config.Pool.SendBatch(ctx, &b).Close()
 }
 
-// limit is how often one party may do one thing. The counts are in the database, so all servers share them.
-type limit struct {
-	what   string
-	most   int
-	window time.Duration
-}
-
 var (
-	registrations  = limit{"registrations from this address", 60, time.Hour}
-	documentReads  = limit{"client documents fetched for this address", 60, time.Minute}
-	deviceRequests = limit{"device requests from this address", 60, time.Hour}
-	userCodeTries  = limit{"codes tried by this account", 60, 10 * time.Minute}
-	devicePolls    = limit{"polls", 1, time.Second}
-	refreshes      = limit{"refreshes of this connection", 120, 10 * time.Minute}
-	assertionUses  = limit{"uses of this client assertion", 1, maxAssertionLifetime + 5*time.Minute}
+	registrations  = ratelimit.Limit{What: "registrations from this address", Most: 60, Window: time.Hour}
+	documentReads  = ratelimit.Limit{What: "client documents fetched for this address", Most: 60, Window: time.Minute}
+	deviceRequests = ratelimit.Limit{What: "device requests from this address", Most: 60, Window: time.Hour}
+	userCodeTries  = ratelimit.Limit{What: "codes tried by this account", Most: 60, Window: 10 * time.Minute}
+	devicePolls    = ratelimit.Limit{What: "polls", Most: 1, Window: time.Second}
+	refreshes      = ratelimit.Limit{What: "refreshes of this connection", Most: 120, Window: 10 * time.Minute}
+	assertionUses  = ratelimit.Limit{What: "uses of this client assertion", Most: 1, Window: maxAssertionLifetime + 5*time.Minute}
 )
 
-func (a *Authority) count(ctx context.Context, l limit, party string) error {
-	var count int
-	if err := a.send(ctx, func(b *pgx.Batch) { grant.QueueCount(b, access.HashToken(l.what+"\x00"+party), l.window, &count) }); err != nil {
-		return err
-	}
-	if count > l.most {
-		return fault.New(http.StatusTooManyRequests, fault.CodeRateLimited,
-			"There have been too many %s. The limit is %d in %.0f min; try again later.", l.what, l.most, l.window.Minutes())
-	}
-	return nil
+func (a *Authority) count(ctx context.Context, limit ratelimit.Limit, party string) error {
+	return limit.For(party).Count(ctx, a.config.Pool)
 }
-
-// subscriber is the party behind an address.
-func subscriber(address netip.Addr) string { return throttle.Subscriber(address).String() }
 
 // CheckResources refuses any resource (RFC 8707) but this server, which is the only place where its tokens work.
 func (a *Authority) CheckResources(resources []string) error {
 	for _, resource := range resources {
 		u, err := url.Parse(strings.TrimRight(strings.TrimSpace(resource), "/"))
-		if resource != "" && (err != nil || !a.IsOwn(u) || u.Path != "" && u.Path != "/mcp" || u.Fragment != "") {
+		if resource != "" && (err != nil || !a.isOwn(u) || u.Path != "" && u.Path != "/mcp" || u.Fragment != "") {
 			return grant.Refuse(grant.InvalidTarget, "This server issues tokens only for %s/mcp.", a.config.Issuer)
 		}
 	}
 	return nil
 }
 
-// IsOwn reports whether a URL leads to this server. One on the loopback goes by all the loopback's names.
-func (a *Authority) IsOwn(u *url.URL) bool {
+// isOwn reports whether a URL leads to this server. One on the loopback goes by all the loopback's names.
+func (a *Authority) isOwn(u *url.URL) bool {
 	own, err := url.Parse(a.config.Issuer)
 	return err == nil && u.Scheme == own.Scheme && port(u) == port(own) &&
-		(strings.EqualFold(u.Hostname(), own.Hostname()) || grant.IsLoopback(u) && grant.IsLoopback(own))
+		(strings.EqualFold(u.Hostname(), own.Hostname()) || loopback.Is(u) && loopback.Is(own))
 }
 
 func port(u *url.URL) string {

@@ -18,6 +18,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/grant"
 	"countersign/internal/outbound"
+	"countersign/internal/ratelimit"
 )
 
 const fetchTimeout = 5 * time.Second
@@ -40,7 +41,7 @@ func (a *Authority) Register(ctx context.Context, source netip.Addr, body io.Rea
 	if err := r.Settle(); err != nil {
 		return r, err
 	}
-	if err := a.count(ctx, registrations, subscriber(source)); err != nil {
+	if err := a.count(ctx, registrations, ratelimit.Source(source)); err != nil {
 		return r, err
 	}
 	client := &grant.Client{ID: r.ID, Metadata: r.Metadata}
@@ -73,7 +74,7 @@ func (a *Authority) storedClient(ctx context.Context, clientID string) (client *
 }
 
 func (a *Authority) fetchClient(ctx context.Context, source netip.Addr, address string) (*grant.Client, error) {
-	if err := a.count(ctx, documentReads, subscriber(source)); err != nil {
+	if err := a.count(ctx, documentReads, ratelimit.Source(source)); err != nil {
 		return nil, err
 	}
 	var document struct {

@@ -15,6 +15,7 @@ import (
 	"countersign/internal/grant"
 	"countersign/internal/id"
 	"countersign/internal/policy"
+	"countersign/internal/ratelimit"
 )
 
 // StartDevice stores what a device asks for, gives it its user code, and returns its device code.
@@ -30,7 +31,7 @@ func (a *Authority) StartDevice(ctx context.Context, client *grant.Client, sourc
 	if err := cmp.Or(agentErr, computerErr, change.Settle("write_mode", &d.WriteMode, policy.WriteModes)); err != nil {
 		return "", grant.Refuse(grant.InvalidRequest, "%v", err)
 	}
-	if err := a.count(ctx, deviceRequests, subscriber(source)); err != nil {
+	if err := a.count(ctx, deviceRequests, ratelimit.Source(source)); err != nil {
 		return "", err
 	}
 	code = rand.Text() + rand.Text()

@@ -97,15 +97,6 @@ func QueueSweep(b *pgx.Batch) {
 		(SELECT hash FROM tokens WHERE connection_id IS NOT NULL AND expires_at < now() FOR UPDATE SKIP LOCKED)`)
 	b.Queue(`DELETE FROM oauth_refresh_tokens WHERE retired_at < now() - interval '30 days'`)
 	b.Queue(`DELETE FROM oauth_devices WHERE expires_at < now() - interval '10 minutes'`)
-	b.Queue(`DELETE FROM oauth_counts WHERE bucket IN (SELECT bucket FROM oauth_counts WHERE expires_at < now() FOR UPDATE SKIP LOCKED)`)
 	b.Queue(`DELETE FROM oauth_clients WHERE NOT ever_allowed AND stored_at <= greatest(now() - interval '30 days',
 		(SELECT stored_at FROM oauth_clients WHERE NOT ever_allowed ORDER BY stored_at DESC OFFSET 10000 LIMIT 1))`)
-}
-
-// QueueCount counts one more in a bucket, and reads the count so far in the window that began with its first.
-func QueueCount(b *pgx.Batch, bucket []byte, window time.Duration, into *int) {
-	change.QueueValue(b, into, `INSERT INTO oauth_counts AS c VALUES ($1, 1, now() + $2::interval) ON CONFLICT (bucket) DO UPDATE SET
-			count = CASE WHEN c.expires_at > now() THEN c.count + 1 ELSE 1 END,
-			expires_at = CASE WHEN c.expires_at > now() THEN c.expires_at ELSE excluded.expires_at END
-		RETURNING count`, bucket, window)
 }

@@ -4,17 +4,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"countersign/internal/loopback"
 )
 
 const maxURL = 2000
 
 // browserSchemes are those that a browser handles itself, so they never lead to an app.
 var browserSchemes = []string{"javascript", "vbscript", "data", "file", "filesystem", "blob", "about", "view-source", "ftp", "ws", "wss"}
-
-// IsLoopback reports whether a URL's host is one of the three names that always mean the browser's own computer.
-func IsLoopback(u *url.URL) bool {
-	return slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, strings.ToLower(u.Hostname()))
-}
 
 // parseURL takes an absolute URL in visible ASCII, with no fragment and no user.
 func parseURL(text string) (*url.URL, bool) {
@@ -37,7 +34,7 @@ func checkRedirect(uri string) error {
 	switch {
 	case !ok || u.Scheme == "https" && u.Hostname() == "":
 		return Refuse(InvalidRedirectURI, "A redirect URI must be an absolute URL of at most %d ASCII characters, with no space, user or fragment.", maxURL)
-	case u.Scheme == "http" && !IsLoopback(u):
+	case u.Scheme == "http" && !loopback.Is(u):
 		return Refuse(InvalidRedirectURI, "A redirect URI may use http only on localhost, 127.0.0.1 or [::1]. Use https.")
 	case slices.Contains(browserSchemes, u.Scheme):
 		return Refuse(InvalidRedirectURI, "A redirect URI cannot have the scheme %s.", u.Scheme)
@@ -57,7 +54,7 @@ func (m *Metadata) Redirect(asked string) (*url.URL, bool) {
 // anyPort takes the port out of a loopback URI, where an app listens on whichever is free (RFC 8252).
 func anyPort(uri string) string {
 	u, ok := parseURL(uri)
-	if !ok || u.Scheme != "http" || !IsLoopback(u) || u.Port() == "" {
+	if !ok || u.Scheme != "http" || !loopback.Is(u) || u.Port() == "" {
 		return uri
 	}
 	return strings.Replace(uri, u.Host, strings.TrimSuffix(u.Host, ":"+u.Port()), 1)

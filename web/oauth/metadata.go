@@ -1,13 +1,12 @@
 package oauth
 
 import (
-	"net/url"
-
 	"github.com/go-jose/go-jose/v4"
 	"github.com/labstack/echo/v4"
 
 	"countersign/internal/authority"
 	"countersign/internal/grant"
+	"countersign/internal/loopback"
 	"countersign/internal/policy"
 )
 
@@ -20,14 +19,10 @@ type resourceMetadata struct {
 	BearerMethods []string       `json:"bearer_methods_supported"`
 }
 
-// A client refuses a resource that is not the URL it was given, and localhost is typed for 127.0.0.1 as often as not.
 func (d *Door) resourceMetadata(c echo.Context) (resourceMetadata, error) {
-	origin := d.BaseURL
-	if asked := (&url.URL{Scheme: "http", Host: c.Request().Host}); grant.IsLoopback(asked) && d.Authority.IsOwn(asked) {
-		origin = asked.String()
-	}
 	return resourceMetadata{
-		Resource: origin + "/mcp", Name: "Countersign", Servers: []string{d.BaseURL}, Scopes: policy.Scopes, BearerMethods: []string{"header"},
+		Resource: loopback.AsAsked(d.BaseURL, c.Request().Host) + "/mcp", Name: "Countersign",
+		Servers: []string{d.BaseURL}, Scopes: policy.Scopes, BearerMethods: []string{"header"},
 	}, nil
 }
 
