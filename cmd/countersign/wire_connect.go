@@ -5,6 +5,7 @@ import (
 
 	"countersign/internal/authority"
 	"countersign/internal/grant"
+	"countersign/internal/ratelimit"
 	"countersign/web/oauth"
 )
 
@@ -18,8 +19,9 @@ func (a *app) wireConnect() error {
 		Pool: a.db.Agents, Reader: a.reader, Gate: a.gate, Minter: a.minter, Outbound: a.outbound.Client(), Issuer: a.baseURL,
 	})}
 	door.Mount(a.echo)
-	a.api.MountBriefing(a.baseURL)
+	a.api.MountBriefing(a.baseURL, a.mcp.Catalogue)
 	a.console.MountQuickConnect(a.minter)
 	a.sweep("expire-oauth", time.Minute, grant.QueueSweep)
+	a.sweep("forget-rate-counts", time.Minute, ratelimit.QueueSweep)
 	return nil
 }

@@ -86,6 +86,30 @@ func TestWhoMayUseTheMCPDoor(t *testing.T) {
 		s.person.RPC(t, "tools/list", J{}).Want(403).Has("personal token")
 		s.person.Key(t, "Reader", "read").Tool(t, "create", J{"path": "x"}).Want(400, "because", "read-only")
 	})
+	t.Run("a bad token is told first", func(t *testing.T) {
+		revoked := s.person.Key(t, "Gone", "read")
+		s.person.Do(t, http.MethodDelete, "/api/tokens/"+revoked.ConnectionID, nil).Want(200)
+		const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":`
+		for body, status := range map[harness.Raw]int{
+			`{"jsonrpc":`: 400, `[{}`: 400, ``: 400, `{"jsonrpc":"2.0","id":1,"method":"unknown"}`: 400, `{"jsonrpc":"2.0","method":"notifications/initialized"}`: 202,
+			call + `{"name":"unknown"}}`: 200, call + `{"name":"no_such"}}`: 200, call + `{"name":"read","arguments":{"path":1}}}`: 200,
+			call + `{"name":"proposal"}}`: 200, call + `{"name":"create","arguments":{"op":"delete"}}}`: 200,
+		} {
+			s.agent.With("Accept", "*/*").Post(t, "/mcp", body).Want(status)
+			revoked.With("Accept", "*/*").Post(t, "/mcp", body).Want(401, "code", "unauthorized")
+		}
+		s.agent.Get(t, "/mcp").Want(405)
+		revoked.Get(t, "/mcp").Want(401)
+		revoked.With("X-Agent-Session", strings.Repeat("x", 200)).RPC(t, "ping", J{}).Want(401)
+	})
+	t.Run("a batch is bounded", func(t *testing.T) {
+		var batch []J
+		for id := range 21 {
+			batch = append(batch, J{"jsonrpc": "2.0", "id": id, "method": "ping"})
+		}
+		s.agent.With("Accept", "*/*").Post(t, "/mcp", batch[:20]).Want(200, "#", "20")
+		s.agent.With("Accept", "*/*").Post(t, "/mcp", batch).Want(413).Has("at most 20 messages")
+	})
 	t.Run("host and origin", func(t *testing.T) {
 		proxied := s.agent.On(server.Another(t, "--base-url", "https://Countersign.example.com:443/"))
 		proxied.With("Host", "countersign.example.com").With("Origin", "https://countersign.example.com").RPC(t, "ping", J{}).Want(200)

@@ -3,19 +3,22 @@ package connecting
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"countersign/e2e/browser"
 	"countersign/e2e/harness"
 	"countersign/e2e/pages"
+	"countersign/e2e/upstreamtest"
 )
 
 func TestQuickConnect(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t), map[string]func(*testing.T, *harness.Server){
+	each(t, harness.Start(t, "--allow-private", "127.0.0.0/8"), map[string]func(*testing.T, *harness.Server){
 		"the text leads to a briefing that works": textLeadsToBriefing,
 		"every document follows a flip":           documentsFollowAFlip,
+		"tools.json is the MCP tool list":         manifestIsTheToolList,
 		"defaults fold in the ceilings":           defaultsFoldIn,
 		"the pages fit a phone":                   quickPagesFit,
 	})
@@ -61,6 +64,23 @@ func documentsFollowAFlip(t *testing.T, server *harness.Server) {
 	for _, path := range []string{"/api/briefing", "/api/SKILLS.md", "/api/tools.json", "/api/orgs/" + org.ID + "/defaults"} {
 		agent.Get(t, path).Want(401)
 	}
+}
+
+func manifestIsTheToolList(t *testing.T, server *harness.Server) {
+	org := server.NewOrg(t, "on")
+	given, other, mail := org.Owner.Key(t, "Mailer", "write"), org.Owner.Key(t, "Other", "write"), upstreamtest.Start(t, upstreamtest.Options{})
+	upstreamtest.Front(t, org.Owner, J{"name": "mail", "url": mail.URL}, given)
+	for _, agent := range []*harness.Agent{given, other} {
+		listed, manifest := agent.RPC(t, "tools/list", J{}).Want(200), agent.Get(t, "/api/tools.json").Want(200)
+		for mcp, rest := range map[string]string{"name": "name", "description": "description", "inputSchema": "input_schema"} {
+			if want, got := listed.Each("result.tools", mcp), manifest.Each("tools", rest); !slices.Equal(got, want) {
+				t.Errorf("%s is %q, want %q", rest, got, want)
+			}
+		}
+	}
+	given.Get(t, "/api/tools.json").Want(200, "tools.10.op", "call", "tools.10.http", "POST /api/changes").Has(`"mail_send"`)
+	given.Get(t, "/api/briefing").Has(`"op": "call"`, "mail_send")
+	other.Get(t, "/api/briefing").Lacks(`"op": "call"`, "mail_send")
 }
 
 func defaultsFoldIn(t *testing.T, server *harness.Server) {

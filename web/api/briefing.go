@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/google/jsonschema-go/jsonschema"
 
+	"countersign/internal/access"
 	"countersign/internal/quickconnect"
 	"countersign/internal/status"
 )
 
 // MountBriefing adds the calls that tell an agent how to work here. Each is made afresh, so it follows a flip at once.
-func (a *API) MountBriefing(baseURL string) {
+func (a *API) MountBriefing(baseURL string, catalogue func(context.Context, *access.View) ([]quickconnect.Tool, error)) {
 	manifest := func(ctx context.Context, in *Call) (quickconnect.Manifest, error) {
 		view, err := a.reader.Read(ctx, in.credential, nil)
 		if err != nil {
 			return quickconnect.Manifest{}, err
 		}
-		return quickconnect.ManifestFor(view, baseURL), nil
+		tools, err := catalogue(ctx, view)
+		return quickconnect.ManifestFor(view, baseURL, tools), err
 	}
 	markdown := func(path, id, summary string, write func(*quickconnect.Manifest) (string, error)) {
 		route(a, op{pattern: "GET " + path, id: id, summary: summary}, func(ctx context.Context, in *Call) (func(huma.Context), error) {
@@ -40,7 +40,6 @@ func (a *API) MountBriefing(baseURL string) {
 	}
 	markdown("/api/briefing", "briefing", "Say how to work here, in prose for a model", (*quickconnect.Manifest).Briefing)
 	markdown("/api/SKILLS.md", "skill", "Give the briefing as a skill file", (*quickconnect.Manifest).Skill)
-	a.huma.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[jsonschema.Schema](), reflect.TypeFor[map[string]any]())
 	route(a, op{pattern: "GET /api/tools.json", id: "tools", summary: "List the tools, with this caller's status"}, manifest)
 	route(a, op{pattern: "GET /api/orgs/{org}/defaults", id: "defaults", summary: "Say how far agents go by default, and why"}, a.defaults)
 }

@@ -55,21 +55,12 @@ func New(config Config) (*Door, error) {
 	for _, tool := range wire.Catalogue {
 		server.AddTool(describe(&tool), d.handlerOf(&tool))
 	}
-	server.AddReceivingMiddleware(d.recovering, d.forwarding, d.personalising)
+	server.AddReceivingMiddleware(d.recovering, notingWork, d.forwarding, d.personalising)
 	d.handler = keepingRequest(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: change.MaxRequest, PropagateRequestCancellation: true,
 		DisableLocalhostProtection: true, // it refuses every reverse proxy on the same host; ServeHTTP checks Host and Origin instead
 	}))
 	return d, nil
-}
-
-func describe(tool *wire.Tool) *sdk.Tool {
-	return &sdk.Tool{
-		Name: string(tool.Name), Description: tool.Description, InputSchema: tool.InputSchema,
-		Annotations: &sdk.ToolAnnotations{
-			ReadOnlyHint: tool.ReadOnly, DestructiveHint: new(tool.Final() || tool.Name == wire.ToolChange), OpenWorldHint: new(false),
-		},
-	}
 }
 
 // recovering keeps a panic, which the SDK would let end the process, to its own request.
@@ -81,6 +72,17 @@ func (d *Door) recovering(next sdk.MethodHandler) sdk.MethodHandler {
 			}
 		}()
 		return next(ctx, method, request)
+	}
+}
+
+// notingWork spares a request that got a result a second check of its token, which may have expired since the work was done.
+func notingWork(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if err == nil && !strings.HasPrefix(method, "notifications/") {
+			exchangeOf(ctx).worked.Store(true)
+		}
+		return result, err
 	}
 }
 
@@ -105,11 +107,9 @@ func (d *Door) personalising(next sdk.MethodHandler) sdk.MethodHandler {
 		case *sdk.DiscoverResult:
 			result.Instructions = wire.Instructions(&current)
 		case *sdk.ListToolsResult:
-			forwarded, err := d.gateway.Tools(ctx, view)
-			if err != nil {
+			if result.Tools, err = d.tools(ctx, view); err != nil {
 				return nil, d.fail(ctx, err)
 			}
-			result.Tools = append(wire.Each(wire.Tools(&current), describe), wire.Each(forwarded, describeForwarded)...)
 		}
 		return result, nil
 	}

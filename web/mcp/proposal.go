@@ -23,7 +23,7 @@ type proposalArgs struct {
 
 func (d *Door) proposal(ctx context.Context, credential access.Credential, args *proposalArgs) (*sdk.CallToolResult, error) {
 	if args.ID.IsZero() {
-		return nil, fault.Invalid("proposal_id", "proposal_id is required.")
+		return nil, d.unlessStranger(ctx, fault.Invalid("proposal_id", "proposal_id is required."))
 	}
 	if args.Withdraw {
 		if err := d.Gate.Withdraw(ctx, credential, args.ID); err != nil {

@@ -35,14 +35,12 @@ func (d *Door) handlerOf(tool *wire.Tool) sdk.ToolHandler {
 func handle[Args any](d *Door, call func(context.Context, access.Credential, *Args) (*sdk.CallToolResult, error)) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		var args Args
-		var out *sdk.CallToolResult
-		var err error
 		if raw := request.Params.Arguments; len(raw) > 0 {
-			err = change.Decode(raw, &args)
+			if err := change.Decode(raw, &args); err != nil {
+				return d.failure(ctx, d.unlessStranger(ctx, err)), nil
+			}
 		}
-		if err == nil {
-			out, err = call(ctx, exchangeOf(ctx).credential, &args)
-		}
+		out, err := call(ctx, exchangeOf(ctx).credential, &args)
 		if err != nil {
 			out = d.failure(ctx, err)
 		}
@@ -91,7 +89,7 @@ func (d *Door) changing(op change.Op) func(context.Context, access.Credential, *
 		}
 		// A client that asks its user before some tools must not find another op inside this one.
 		if args.Op = cmp.Or(args.Op, own); own != "" && args.Op != own {
-			return nil, fault.Invalid("op", "op is %s with this tool. Use the change tool for others.", own)
+			return nil, d.unlessStranger(ctx, fault.Invalid("op", "op is %s with this tool. Use the change tool for others.", own))
 		}
 		answer, err := d.Gate.Apply(ctx, credential, args.Change, gate.Options{IdempotencyKey: args.IdempotencyKey, Rehearse: args.Rehearse})
 		if err != nil {
