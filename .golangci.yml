@@ -71,17 +71,17 @@ linters:
       # From the bottom up. A package imports only from layers below its own; tests may import upward.
       rules:
         plumbing:
-          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,mail,markdown,outbound,pause,postgres,secret,textdiff,throttle}/*.go", "!$test"]
+          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,loopback,mail,markdown,outbound,pause,postgres,secret,textdiff,throttle}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [countersign/migrations$]
         on-plumbing:
-          files: ["**/internal/{background,once}/*.go", "!$test"]
+          files: ["**/internal/{background,once,ratelimit}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
+            countersign/internal/logging$, countersign/internal/loopback$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
             countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$]
         policy:
           files: ["**/internal/policy/*.go", "!$test"]
@@ -93,18 +93,18 @@ linters:
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
+            countersign/internal/logging$, countersign/internal/loopback$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
             countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
-            countersign/internal/background$, countersign/internal/once$, countersign/internal/policy$]
+            countersign/internal/background$, countersign/internal/once$, countersign/internal/ratelimit$, countersign/internal/policy$]
         nouns:
           files: ["**/internal/{account,action,agent,audit,channel,execution,folder,grant,kind,org,proposal,record,rule,upstream}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
           allow: [
             countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
+            countersign/internal/logging$, countersign/internal/loopback$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
             countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
-            countersign/internal/background$, countersign/internal/once$, countersign/internal/policy$, countersign/internal/change$]
+            countersign/internal/background$, countersign/internal/once$, countersign/internal/ratelimit$, countersign/internal/policy$, countersign/internal/change$]
         access:
           files: ["**/internal/access/*.go", "!$test"]
           list-mode: lax
