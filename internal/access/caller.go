@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"countersign/internal/change"
+	"countersign/internal/id"
 	"countersign/internal/policy"
 )
 
@@ -14,50 +15,66 @@ const (
 	orgColumns = `clock_timestamp(), o.policy_version, o.name, coalesce(o.agent_writes, ''), o.verification, o.agent_posting,
 		o.default_write_mode, o.default_capability, o.session_budget, o.daily_limit, o.pending_limit`
 
-	personQuery = `SELECT ` + orgColumns + `, m.account_id, m.role, a.name
+	personQuery = `SELECT ` + orgColumns + `, m.account_id, m.role, a.name, a.generation
 		FROM orgs o JOIN members m ON m.org_id = o.id JOIN accounts a ON a.id = m.account_id WHERE o.id = $1 AND m.account_id = `
-	sessionQuery       = personQuery + `$2`
-	personalTokenQuery = personQuery + `(SELECT account_id FROM tokens
-		WHERE hash = $2 AND org_id = $1 AND connection_id IS NULL AND expires_at > clock_timestamp())`
 
 	// Every write runs this, and PostgreSQL spends more on setting it up than on running it:
 	// each join copies every column again, and each function is looked up. So the times are compared in Go.
-	agentColumns = `SELECT ` + orgColumns + `, g.account_id,
+	agentQuery = `SELECT ` + orgColumns + `, g.account_id,
 			coalesce((SELECT role FROM members WHERE org_id = $1 AND account_id = g.account_id), ''),
 			g.id, g.name, coalesce(g.write_mode, ''), g.posting, g.administration, g.upstreams, g.own_budget, g.session_budget,
 			g.day, g.day_used, g.pending,
-			c.id, c.kind, c.scope, c.posting_mode, c.untrusted, c.session_autopilot, c.budget_id, c.last_used_at, c.expires_at, `
-	budgetUsed  = `(SELECT used FROM budgets WHERE id = c.budget_id AND ends_at > now())`
-	agentSource = ` FROM connections c JOIN agents g ON g.id = c.agent_id, orgs o WHERE o.id = $1 AND c.org_id = $1 AND c.id = `
-	byToken     = `(SELECT connection_id FROM tokens WHERE hash = $2 AND (expires_at IS NULL OR expires_at > now()))
-		AND c.revoked_at IS NULL`
+			c.id, c.kind, c.scope, c.posting_mode, c.untrusted, c.session_autopilot, c.budget_id, c.last_used_at, c.expires_at,
+			(SELECT used FROM budgets WHERE id = c.budget_id AND ends_at > now())
+		FROM connections c JOIN agents g ON g.id = c.agent_id, orgs o WHERE o.id = $1 AND c.org_id = $1 AND c.id = `
+)
 
-	agentTokenQuery      = agentColumns + budgetUsed + agentSource + byToken
-	unbudgetedTokenQuery = agentColumns + `0` + agentSource + byToken
+var (
+	personByAccount = change.NewLookup[id.Account]("uuid", personQuery+`$2`)
+	personByToken   = change.NewLookup[[]byte]("bytea", personQuery+`(SELECT account_id FROM tokens
+		WHERE hash = $2 AND org_id = $1 AND connection_id IS NULL AND expires_at > clock_timestamp())`)
+	agentByToken = change.NewLookup[[]byte]("bytea", agentQuery+`(SELECT connection_id FROM tokens
+		WHERE hash = $2 AND (expires_at IS NULL OR expires_at > now())) AND c.revoked_at IS NULL`)
+	agentByConnection = change.NewLookup[id.Connection]("uuid", agentQuery+`$2`)
 )
 
 // Queue reads the caller into view, which Reader.Complete then checks.
 func (c Credential) Queue(b *pgx.Batch, view *View) {
 	*view = View{Caller: change.Caller{Org: change.Org{ID: c.Org}, Session: c.session}}
+	scanPerson := func(row pgx.Rows) error {
+		var generation int
+		err := view.scan(row, &view.Person.Name, &generation)
+		if c.generation != nil && *c.generation != generation {
+			view.Person.Role = ""
+		}
+		return err
+	}
 	switch {
 	case c.agent:
-		query := agentTokenQuery
-		if c.assumesBudget {
-			query = unbudgetedTokenQuery
-		}
-		change.QueueEach(b, func(row pgx.Rows) error {
+		agentByToken.Queue(b, c.Org, c.tokenHash, func(row pgx.Rows) error {
 			expired, err := view.scanAgent(row)
 			if expired {
 				view.Person.Role = ""
 			}
 			view.Choice = view.Connection.Choice(c.posting)
 			return err
-		}, query, c.Org, c.tokenHash)
+		})
 	case c.tokenHash != nil:
-		change.QueueEach(b, view.scanPerson, personalTokenQuery, c.Org, c.tokenHash)
+		personByToken.Queue(b, c.Org, c.tokenHash, scanPerson)
 	default:
-		change.QueueEach(b, view.scanPerson, sessionQuery, c.Org, c.account)
+		personByAccount.Queue(b, c.Org, c.account, scanPerson)
 	}
+}
+
+// QueueConnection reads what holds for a connection now, without authenticating anybody.
+// Pass the result to View.As.
+func QueueConnection(b *pgx.Batch, org id.Org, connection id.Connection, into *change.Caller) {
+	agentByConnection.Queue(b, org, connection, func(row pgx.Rows) error {
+		view := View{Caller: change.Caller{Org: change.Org{ID: org}, Choice: policy.NoChoice}}
+		_, err := view.scanAgent(row)
+		*into = view.Caller
+		return err
+	})
 }
 
 // Exists is a SQL condition, with its argument as $2, that is false for a credential that was never issued in the org $1.
@@ -83,8 +100,6 @@ func (v *View) scan(row pgx.Rows, more ...any) error {
 	o.DefaultCapability = policy.Capabilities.Read(o.DefaultCapability)
 	return err
 }
-
-func (v *View) scanPerson(row pgx.Rows) error { return v.scan(row, &v.Person.Name) }
 
 func (v *View) scanAgent(row pgx.Rows) (expired bool, err error) {
 	a, c := &v.Agent, &v.Connection

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/binary"
 	"strings"
 
 	"countersign/internal/change"
@@ -52,11 +51,10 @@ func HashToken(token string) []byte {
 type Credential struct {
 	Org id.Org
 
-	tokenHash []byte
-	account   id.Account
-	agent     bool
-	// assumesBudget reads the session budget as unused.
-	assumesBudget bool
+	tokenHash  []byte
+	account    id.Account
+	generation *int
+	agent      bool
 
 	posting policy.Choice
 	session string
@@ -65,6 +63,12 @@ type Credential struct {
 // ForSession is the credential of a person signed in to the console.
 func ForSession(org id.Org, account id.Account) Credential {
 	return Credential{Org: org, account: account}
+}
+
+// InGeneration makes a session's credential fail once the account's sessions have been ended.
+func (c Credential) InGeneration(generation int) Credential {
+	c.generation = &generation
+	return c
 }
 
 // ForToken is the credential of a key, an OAuth access token or a personal token.
@@ -101,17 +105,3 @@ func (c Credential) ClaimsAgent() bool { return c.agent }
 
 // AskedAutopilot reports whether the request's header asked for autopilot, whether or not that counts.
 func (c Credential) AskedAutopilot() bool { return c.posting == policy.ChoseAutopilot }
-
-// AssumingBudget spares the read of the session budget's count, for a write whose own guard checks it.
-func (c Credential) AssumingBudget() Credential {
-	c.assumesBudget = true
-	return c
-}
-
-// Spread is a small number that differs evenly between tokens.
-func (c Credential) Spread() int {
-	if c.tokenHash == nil {
-		return 0
-	}
-	return int(binary.BigEndian.Uint16(c.tokenHash))
-}

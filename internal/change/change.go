@@ -95,3 +95,17 @@ type Splice struct {
 
 // With returns a change whose input is a payload.
 func With[P any](op Op, payload P) Change { return Change{Op: op, Payload: Encode(payload)} }
+
+// Size is how many bytes of content the change carries.
+func (c *Change) Size() int {
+	size := len(c.Fields) + len(c.Payload)
+	for _, text := range []*string{c.Body, c.Before, c.After} {
+		if text != nil {
+			size += len(*text)
+		}
+	}
+	for _, splice := range c.Splices {
+		size += len(splice.Text)
+	}
+	return size
+}

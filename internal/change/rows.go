@@ -17,22 +17,30 @@ func QueueEach(b *pgx.Batch, scan func(row pgx.Rows) error, sql string, args ...
 
 // QueueAll queues a query and puts its rows in into, each scanned into the places that columns names.
 func QueueAll[T any](b *pgx.Batch, into *[]T, columns func(*T) []any, sql string, args ...any) {
-	*into = nil
-	QueueEach(b, func(row pgx.Rows) error {
-		var item T
-		err := row.Scan(columns(&item)...)
-		*into = append(*into, item)
-		return err
-	}, sql, args...)
+	QueueEach(b, ScanAll(into, columns), sql, args...)
 }
 
 // QueueOne is QueueAll for at most one row. With none, into is nil.
 func QueueOne[T any](b *pgx.Batch, into **T, columns func(*T) []any, sql string, args ...any) {
+	QueueEach(b, ScanOne(into, columns), sql, args...)
+}
+
+// ScanAll empties into, and returns the scan of QueueAll.
+func ScanAll[T any](into *[]T, columns func(*T) []any) func(pgx.Rows) error {
 	*into = nil
-	QueueEach(b, func(row pgx.Rows) error {
+	return func(row pgx.Rows) error {
+		*into = append(*into, *new(T))
+		return row.Scan(columns(&(*into)[len(*into)-1])...)
+	}
+}
+
+// ScanOne empties into, and returns the scan of QueueOne.
+func ScanOne[T any](into **T, columns func(*T) []any) func(pgx.Rows) error {
+	*into = nil
+	return func(row pgx.Rows) error {
 		*into = new(T)
 		return row.Scan(columns(*into)...)
-	}, sql, args...)
+	}
 }
 
 // QueueValue queues a query for one value. With no row, into is left as it is.

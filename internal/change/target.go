@@ -31,12 +31,6 @@ type Job interface {
 	Plan(scene *Scene) (Plan, error)
 }
 
-// Creator is a job that can skip reading whether its place is free, because its write fails if it is not.
-type Creator interface {
-	// AssumeFree holds for the next Read.
-	AssumeFree(assume bool)
-}
-
 // ErrAgain from Plan makes the gate start over, because the job has learnt of more that it must lock and read.
 var ErrAgain = errors.New("change: plan again")
 

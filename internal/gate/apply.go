@@ -34,7 +34,7 @@ func (g *Gate) Apply(ctx context.Context, credential access.Credential, c change
 	if err := s.prepare(options.IdempotencyKey); err != nil {
 		return change.Answer{}, g.unlessStranger(ctx, credential, err)
 	}
-	if err := g.Transact(ctx, credential, s.attempt); err != nil {
+	if err := g.transactGrouped(ctx, credential, &c, s.attempt); err != nil {
 		return change.Answer{}, err
 	}
 	return s.answer, nil
@@ -56,8 +56,7 @@ type submission struct {
 	change      *change.Change
 	rehearse    bool
 	job         change.Job
-	guess       guess
-	fingerprint []byte // nil for a person, and while no twin is looked for
+	fingerprint []byte // nil for a person
 	idempotency *idempotency
 
 	twins    []proposal.Twin
@@ -69,11 +68,8 @@ func (s *submission) prepare(idempotencyKey string) (err error) {
 	if s.job, err = s.gate.prepare(s.credential.Org, s.change); err != nil {
 		return err
 	}
-	if s.credential.ClaimsAgent() && !s.rehearse && s.change.Replaces.IsZero() {
-		s.guess = guess(s.gate.guesses.slot(s.credential).Load())
-		if len(s.job.Locks().Names) == 0 {
-			s.guess &^= guessNonePending // its fingerprint is its lock
-		}
+	if s.credential.ClaimsAgent() {
+		s.fingerprint = fingerprint(s.credential.Org, *s.change)
 	}
 	if idempotencyKey != "" && !s.rehearse {
 		s.idempotency, err = newIdempotency(idempotencyKey, s.change)
@@ -112,7 +108,7 @@ func (s *submission) locks() change.Locks {
 func (s *submission) read(b *pgx.Batch) {
 	s.job.Read(b)
 	if s.fingerprint != nil {
-		proposal.QueueTwins(b, s.fingerprint, &s.twins)
+		proposal.QueueTwins(b, s.credential.Org, s.fingerprint, &s.twins)
 	}
 	if !s.change.Replaces.IsZero() {
 		proposal.QueueGet(b, s.credential.Org, s.change.Replaces, &s.replaced)
@@ -123,7 +119,6 @@ func (s *submission) read(b *pgx.Batch) {
 }
 
 func (s *submission) attempt(ctx context.Context, tx *Tx) error {
-	guessed := s.takeGuess(tx)
 	if err := tx.Open(ctx, s.locks(), s.read); err != nil {
 		return err
 	}
@@ -133,9 +128,6 @@ func (s *submission) attempt(ctx context.Context, tx *Tx) error {
 	j, err := judge(tx.View, s.change, s.job)
 	if err != nil {
 		return err
-	}
-	if !s.checkGuess(guessed, j) {
-		return change.ErrAgain
 	}
 	if err := j.objection(); err != nil {
 		return s.object(ctx, tx, j, err)
@@ -158,6 +150,10 @@ func (s *submission) attempt(ctx context.Context, tx *Tx) error {
 		return nil
 	}
 
+	tx.counters = counters{agent: tx.View.Agent.ID}
+	if j.decision.Direct() {
+		tx.counters.budget = tx.View.Connection.BudgetID
+	}
 	switch s.answer.Status {
 	case policy.Applied:
 		s.apply(tx, j, approval, pending)

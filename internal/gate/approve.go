@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -48,7 +49,7 @@ func (g *Gate) Approve(ctx context.Context, credential access.Credential, approv
 			return answer, err
 		}
 	}
-	err = g.Transact(ctx, credential, func(ctx context.Context, tx *Tx) error {
+	err = g.transactGrouped(ctx, credential, cmp.Or(approval.Edit, &d.change), func(ctx context.Context, tx *Tx) error {
 		j, err := d.open(ctx, tx, editJob)
 		if err != nil {
 			return err

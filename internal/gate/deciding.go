@@ -71,6 +71,7 @@ func (d *deciding) open(ctx context.Context, tx *Tx, also change.Job) (*judgemen
 	case !slices.Equal(d.current.Stored, d.proposal.Stored):
 		return nil, fault.Conflict(CodeStaleDigest, "Another reviewer has just edited this Request. Read it again.")
 	}
+	tx.counters = counters{agent: d.proposal.Agent}
 	j, err := d.judge(tx.View, &d.change, d.job)
 	if err != nil {
 		return nil, err

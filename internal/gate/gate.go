@@ -22,13 +22,17 @@ type Gate struct {
 	targets change.Targets
 	baseURL string
 	log     *slog.Logger
-	guesses *guesses
-	counts  *counts // shared with the gates that With returns
+	// These are shared with the gates that With returns.
+	lanes  *lanes
+	counts *counts
 }
 
 // New returns a gate that hands each op to its target. baseURL is where people reach the console.
 func New(reader *access.Reader, targets change.Targets, baseURL string, log *slog.Logger) *Gate {
-	return &Gate{reader: reader, targets: targets, baseURL: baseURL, log: log, guesses: new(guesses), counts: &counts{byOutcome: map[policy.Outcome]uint64{}}}
+	return &Gate{
+		reader: reader, targets: targets, baseURL: baseURL, log: log,
+		lanes: &lanes{byKey: map[laneKey]*lane{}}, counts: &counts{byOutcome: map[policy.Outcome]uint64{}},
+	}
 }
 
 // ReviewURL is the page of one Request.

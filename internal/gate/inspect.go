@@ -48,7 +48,8 @@ type inspection struct {
 	proposal  *proposal.Proposal
 	change    change.Change
 	job       change.Job
-	around    *surroundings
+	proposer  *change.Caller
+	approvals []proposal.Given
 	execution *execution.Execution
 	visible   bool
 }
@@ -75,35 +76,29 @@ func (in *inspection) read(b *pgx.Batch, reader *change.Caller) {
 	queueInspections(b, reader.Org.ID, []*inspection{in})
 }
 
-// surroundings are what one query reads for all the proposals that are inspected together.
-type surroundings struct {
-	proposers map[id.Connection]change.Caller
-	approvals []proposal.Given
-}
-
 func queueInspections(b *pgx.Batch, org id.Org, inspections []*inspection) {
-	around := &surroundings{proposers: map[id.Connection]change.Caller{}}
-	var connections []id.Connection
-	var proposals []id.Proposal
+	proposers := map[id.Connection]*change.Caller{}
 	for _, in := range inspections {
 		p := in.proposal
 		if p.State == proposal.Approved && (p.Op == change.OpCall || p.Op == change.OpAction) {
 			execution.QueueOfProposal(b, org, p.ID, &in.execution)
 		}
-		if in.around = around; in.job != nil && p.Preview == nil {
-			connections, proposals = append(connections, p.Connection), append(proposals, p.ID)
-			in.job.Read(b)
+		if in.job == nil || p.Preview != nil {
+			continue
 		}
-	}
-	if len(proposals) > 0 {
-		access.QueueConnections(b, org, connections, around.proposers)
-		proposal.QueueApprovals(b, org, proposals, &around.approvals)
+		if proposers[p.Connection] == nil {
+			proposers[p.Connection] = new(change.Caller)
+			access.QueueConnection(b, org, p.Connection, proposers[p.Connection])
+		}
+		in.proposer = proposers[p.Connection]
+		in.job.Read(b)
+		proposal.QueueApprovals(b, org, p.ID, &in.approvals)
 	}
 }
 
 // judge decides a job again as the agent that proposed it.
 func (in *inspection) judge(reader *access.View, c *change.Change, job change.Job) (*judgement, error) {
-	proposer := in.around.proposers[in.proposal.Connection]
+	proposer := *in.proposer
 	proposer.Choice, proposer.Session = in.proposal.Choice, in.proposal.Session
 	j, err := judge(reader.As(proposer), c, job)
 	if err != nil {
@@ -120,8 +115,8 @@ func (in *inspection) judge(reader *access.View, c *change.Change, job change.Jo
 // standing lists the approvals that hold for the change at this digest.
 func (in *inspection) standing(j *judgement, digest string) []change.Approval {
 	approvals := slices.Clone(j.plan.Approvals)
-	for _, given := range in.around.approvals {
-		if given.Proposal == in.proposal.ID && given.Digest == digest {
+	for _, given := range in.approvals {
+		if given.Digest == digest {
 			approvals = append(approvals, given.Approval)
 		}
 	}

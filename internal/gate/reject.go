@@ -27,7 +27,7 @@ func (g *Gate) Reject(ctx context.Context, credential access.Credential, proposa
 	if err := change.CheckText("note", note, change.MaxNote); err != nil {
 		return err
 	}
-	return g.Transact(ctx, credential, func(ctx context.Context, tx *Tx) error {
+	return g.transactGrouped(ctx, credential, &d.change, func(ctx context.Context, tx *Tx) error {
 		j, err := d.open(ctx, tx, nil)
 		if err != nil {
 			return err

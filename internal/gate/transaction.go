@@ -2,8 +2,6 @@ package gate
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,6 +23,7 @@ import (
 )
 
 const (
+	begin       = "BEGIN ISOLATION LEVEL READ COMMITTED"
 	maxAttempts = 20
 	// A caller that hangs up does not interrupt a transaction; this does.
 	transactionTimeout = 30 * time.Second
@@ -43,11 +42,19 @@ type Tx struct {
 	Writes *pgx.Batch
 
 	gate       *Gate
-	conn       *pgxpool.Conn
+	carrier    carrier
 	credential access.Credential
+	counters   counters
 	clock      time.Time
 	logged     []audit.Event
 	outcomes   []policy.Outcome
+}
+
+// carrier takes a Tx's two round trips to the database.
+type carrier interface {
+	// open takes the locks, and then sends the reads and completes the view.
+	open(ctx context.Context, tx *Tx, locks change.Locks, read func(b *pgx.Batch)) error
+	commit(ctx context.Context, tx *Tx) error
 }
 
 // Transact runs attempt, and runs it again while it loses races or returns change.ErrAgain.
@@ -63,17 +70,27 @@ func (g *Gate) Transact(ctx context.Context, credential access.Credential, attem
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
 	defer cancel()
 	for range maxAttempts {
-		err = attempt(ctx, &Tx{gate: g, conn: conn, credential: credential})
-		if conn.Conn().PgConn().TxStatus() != 'I' {
-			if _, rollbackErr := conn.Exec(ctx, "ROLLBACK"); rollbackErr != nil {
-				return errors.Join(err, rollbackErr)
-			}
+		err = attempt(ctx, &Tx{gate: g, carrier: alone{conn}, credential: credential})
+		if rollbackErr := rollBack(ctx, conn); rollbackErr != nil {
+			return errors.Join(err, rollbackErr)
 		}
 		if !worthRepeating(err) {
 			return err
 		}
 	}
 	return fault.New(http.StatusServiceUnavailable, fault.CodeUnavailable, "Too many others are changing the same thing. Nothing was changed; try again.")
+}
+
+// uncommitted reports whether the connection works and is still in its transaction.
+func uncommitted(conn *pgxpool.Conn) bool {
+	return !conn.Conn().IsClosed() && conn.Conn().PgConn().TxStatus() != 'I'
+}
+
+func rollBack(ctx context.Context, conn *pgxpool.Conn) (err error) {
+	if uncommitted(conn) {
+		_, err = conn.Exec(ctx, "ROLLBACK")
+	}
+	return err
 }
 
 func worthRepeating(err error) bool {
@@ -87,16 +104,12 @@ func worthRepeating(err error) bool {
 // Open begins the transaction, takes the locks, and only then reads the caller and whatever read queues.
 // READ COMMITTED gives those later statements a snapshot from after the wait.
 func (tx *Tx) Open(ctx context.Context, locks change.Locks, read func(b *pgx.Batch)) error {
-	var b pgx.Batch
-	b.Queue("BEGIN ISOLATION LEVEL READ COMMITTED")
-	queueLocks(&b, tx.credential, locks)
 	tx.View = new(access.View)
-	tx.credential.Queue(&b, tx.View)
-	read(&b)
-	if err := tx.conn.SendBatch(ctx, &b).Close(); err != nil {
-		return fmt.Errorf("lock and read: %w", err)
-	}
-	if err := tx.gate.reader.Complete(ctx, tx.conn, tx.View); err != nil {
+	err := tx.carrier.open(ctx, tx, locks, func(b *pgx.Batch) {
+		tx.credential.Queue(b, tx.View)
+		read(b)
+	})
+	if err != nil {
 		return err
 	}
 	tx.clock = tx.View.Now
@@ -106,31 +119,6 @@ func (tx *Tx) Open(ctx context.Context, locks change.Locks, read func(b *pgx.Bat
 		tx.Writes.Queue(`SELECT set_config('countersign.person', $1, true)`, tx.View.Person.ID.String())
 	}
 	return nil
-}
-
-// queueLocks takes the org's lock, then the names in one global order.
-// Every change shares the org's lock, so once a change of access has had it exclusively
-// and committed, nothing that was decided before can still commit.
-func queueLocks(b *pgx.Batch, credential access.Credential, locks change.Locks) {
-	org := credential.Org
-	keys := make([]int64, len(locks.Names))
-	for i, name := range locks.Names {
-		hash := sha256.Sum256(append(org[:], name...))
-		keys[i] = int64(binary.BigEndian.Uint64(hash[:])) //nolint:gosec // any 64 bits make a key
-	}
-	slices.Sort(keys)
-	// The two-key form has a key space of its own, so no name collides with an org.
-	high, low := int32(binary.BigEndian.Uint32(org[8:])), int32(binary.BigEndian.Uint32(org[12:])) //nolint:gosec // as above
-	switch {
-	case locks.Org:
-		exists, arg := credential.Exists()
-		b.Queue(`SELECT pg_advisory_xact_lock($3, $4) WHERE `+exists, org, arg, high, low)
-	case len(keys) == 1:
-		b.Queue(`SELECT pg_advisory_xact_lock_shared($1, $2), pg_advisory_xact_lock($3)`, high, low, keys[0])
-	default:
-		b.Queue(`SELECT pg_advisory_xact_lock_shared($1, $2), (SELECT count(pg_advisory_xact_lock(key)) FROM unnest($3::bigint[]) key)`,
-			high, low, keys)
-	}
 }
 
 // tick returns a time on the database's clock that is later than any it returned before.
@@ -157,9 +145,8 @@ func (tx *Tx) Record(event audit.Event) {
 // Commit sends the writes and commits them.
 func (tx *Tx) Commit(ctx context.Context) error {
 	tx.View.QueueUse(tx.Writes)
-	tx.Writes.Queue("COMMIT")
 	postgres.Fuse(tx.Writes)
-	if err := tx.conn.SendBatch(ctx, tx.Writes).Close(); err != nil {
+	if err := tx.carrier.commit(ctx, tx); err != nil {
 		return fmt.Errorf("write and commit: %w", err)
 	}
 	tx.gate.counts.add(tx.outcomes)
@@ -168,4 +155,23 @@ func (tx *Tx) Commit(ctx context.Context) error {
 			"org", tx.View.Org.ID, "account", e.Account, "agent", e.Agent, "because", e.Because, "detail", e.Detail)
 	}
 	return nil
+}
+
+// alone carries a Tx on a connection of its own.
+type alone struct{ conn *pgxpool.Conn }
+
+func (a alone) open(ctx context.Context, tx *Tx, locks change.Locks, read func(b *pgx.Batch)) error {
+	var b pgx.Batch
+	b.Queue(begin)
+	queueLocks(&b, tx.credential, locks)
+	read(&b)
+	if err := a.conn.SendBatch(ctx, &b).Close(); err != nil {
+		return fmt.Errorf("lock and read: %w", err)
+	}
+	return tx.gate.reader.Complete(ctx, a.conn, tx.View)
+}
+
+func (a alone) commit(ctx context.Context, tx *Tx) error {
+	tx.Writes.Queue("COMMIT")
+	return a.conn.SendBatch(ctx, tx.Writes).Close()
 }

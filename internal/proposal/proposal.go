@@ -135,9 +135,19 @@ func placesWithContent(p *Proposal) []any {
 	return append(Places(p), &p.Stored, &p.Original, &p.Salt, &p.Preview, &p.Quorum.Approvers, &p.Quorum.OtherPerson)
 }
 
+var byID = change.NewLookup[id.Proposal]("uuid", `SELECT `+Columns+contentColumns+` FROM proposals p WHERE p.id = $2 AND p.org_id = $1`)
+
 // QueueGet reads one proposal with its content.
 func QueueGet(b *pgx.Batch, org id.Org, proposal id.Proposal, into **Proposal) {
-	change.QueueOne(b, into, placesWithContent, `SELECT `+Columns+contentColumns+` FROM proposals p WHERE p.id = $2 AND p.org_id = $1`, org, proposal)
+	byID.Queue(b, org, proposal, change.ScanOne(into, placesWithContent))
+}
+
+// QueueGetVisible reads, with their content and in the order given, those of some proposals that the reader may see.
+func QueueGetVisible(b *pgx.Batch, reader *change.Caller, proposals []id.Proposal, into *[]Proposal) {
+	where := Filter{}.visibleTo(reader)
+	sql := `SELECT ` + Columns + contentColumns + ` FROM unnest((SELECT ` + where.Arg(proposals) + `::uuid[])) WITH ORDINALITY named (id, place),
+		LATERAL (SELECT * FROM proposals WHERE id = named.id OFFSET 0) p WHERE ` + where.SQL() + ` ORDER BY place`
+	change.QueueAll(b, into, placesWithContent, sql, where.Args()...)
 }
 
 // Twin is an earlier proposal of the very same change.
@@ -158,9 +168,12 @@ func (t *Twin) Counts(now time.Time) bool {
 	return t.expiresAt == nil || t.expiresAt.After(now)
 }
 
+// IS NOT DISTINCT FROM keeps the planner off the indexes that start with the org.
+var twins = change.NewLookup[[]byte]("bytea", `SELECT id, agent_id, state, note, expires_at, decided_at FROM proposals
+	WHERE fingerprint = $2 AND state IN ('pending', 'rejected') AND org_id IS NOT DISTINCT FROM $1`)
+
 // QueueTwins reads the pending and rejected proposals with this fingerprint.
-func QueueTwins(b *pgx.Batch, fingerprint []byte, into *[]Twin) {
-	change.QueueAll(b, into, func(t *Twin) []any { return []any{&t.ID, &t.Agent, &t.State, &t.Note, &t.expiresAt, &t.decidedAt} },
-		`SELECT id, agent_id, state, note, expires_at, decided_at FROM proposals WHERE fingerprint = $1 AND state IN ('pending', 'rejected')`,
-		fingerprint)
+func QueueTwins(b *pgx.Batch, org id.Org, fingerprint []byte, into *[]Twin) {
+	twins.Queue(b, org, fingerprint,
+		change.ScanAll(into, func(t *Twin) []any { return []any{&t.ID, &t.Agent, &t.State, &t.Note, &t.expiresAt, &t.decidedAt} }))
 }

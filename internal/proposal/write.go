@@ -65,16 +65,15 @@ func QueueApproval(b *pgx.Batch, org id.Org, proposal id.Proposal, digest string
 // Given is an approval of a proposal at one digest.
 type Given struct {
 	change.Approval
-	Proposal id.Proposal
-	Digest   string
+	Digest string
 }
 
-// QueueApprovals reads the approvals of some proposals by people who are still members, oldest first.
-func QueueApprovals(b *pgx.Batch, org id.Org, proposals []id.Proposal, into *[]Given) {
-	change.QueueAll(b, into, func(g *Given) []any {
-		return []any{&g.ID, &g.By.ID, &g.By.Name, &g.By.Role, &g.At, &g.Proposal, &g.Digest}
-	},
-		`SELECT v.id, v.account_id, (SELECT name FROM accounts WHERE id = v.account_id), m.role, v.created_at, v.proposal_id, v.digest
-		FROM unnest($2::uuid[]) named, LATERAL (SELECT * FROM approvals WHERE proposal_id = named AND org_id = $1 OFFSET 0) v
-			JOIN members m ON m.org_id = $1 AND m.account_id = v.account_id ORDER BY v.id`, org, proposals)
+var approvals = change.NewLookup[id.Proposal]("uuid", `SELECT v.id, v.account_id, (SELECT name FROM accounts WHERE id = v.account_id),
+		coalesce((SELECT role FROM members WHERE org_id = $1 AND account_id = v.account_id), ''), v.created_at, v.digest
+	FROM approvals v WHERE v.proposal_id = $2 AND v.org_id = $1 ORDER BY v.id`)
+
+// QueueApprovals reads a proposal's approvals, oldest first. Whoever is no longer a member has no role.
+func QueueApprovals(b *pgx.Batch, org id.Org, proposal id.Proposal, into *[]Given) {
+	approvals.Queue(b, org, proposal,
+		change.ScanAll(into, func(g *Given) []any { return []any{&g.ID, &g.By.ID, &g.By.Name, &g.By.Role, &g.At, &g.Digest} }))
 }

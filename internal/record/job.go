@@ -26,7 +26,7 @@ type job struct {
 	paths []*slot // the change's own path first
 
 	// A create only checks that its path has never held a record, which is much cheaper than reading one.
-	expectsFree, assumesFree, misread bool
+	expectsFree, misread bool
 
 	baseOf     id.Record // the record whose version with expected_sha is wanted
 	base       *Version
@@ -86,7 +86,7 @@ func (j *job) Locks() change.Locks {
 	return change.Locks{Names: names}
 }
 
-func (j *job) AssumeFree(assume bool) { j.assumesFree = assume }
+var pathUsed = change.NewLookup[string]("text", `SELECT FROM records WHERE org_id = $1 AND path_key = $2 LIMIT 1`)
 
 func (j *job) Read(b *pgx.Batch) {
 	c := j.change
@@ -95,12 +95,11 @@ func (j *job) Read(b *pgx.Batch) {
 		switch {
 		case i == 0 && !c.RecordID.IsZero():
 			QueueByID(b, j.org, c.RecordID, &s.head)
-		case i == 0 && j.expectsFree && j.assumesFree:
 		case i == 0 && j.expectsFree:
-			change.QueueEach(b, func(pgx.Rows) error {
+			pathUsed.Queue(b, j.org, string(s.key), func(pgx.Rows) error {
 				j.expectsFree, j.misread = false, true
 				return nil
-			}, `SELECT FROM records WHERE org_id = $1 AND path_key = $2 LIMIT 1`, j.org, string(s.key))
+			})
 		default:
 			QueueByPath(b, j.org, s.key, &s.head)
 		}

@@ -74,17 +74,22 @@ const (
 	headJoin    = ` r JOIN versions v ON v.record_id = r.id AND v.version = r.version`
 )
 
+var (
+	headByPath = change.NewLookup[string]("text", `SELECT `+headColumns+` FROM (
+		SELECT * FROM records WHERE org_id = $1 AND path_key = $2 AND NOT purged
+		ORDER BY deleted OR status = 'archived', lineage = 0, updated_at DESC LIMIT 1)`+headJoin)
+	headByID = change.NewLookup[id.Record]("uuid", `SELECT `+headColumns+` FROM records`+headJoin+` WHERE r.id = $2 AND r.org_id = $1`)
+)
+
 // QueueByPath reads the record that a path names: the live one, or else the last to leave it.
 // One whose creation was undone comes last, so that Undo uncovers what was there before.
 func QueueByPath(b *pgx.Batch, org id.Org, key change.PathKey, into **Head) {
-	change.QueueOne(b, into, headPlaces, `SELECT `+headColumns+` FROM (
-		SELECT * FROM records WHERE org_id = $1 AND path_key = $2 AND NOT purged
-		ORDER BY deleted OR status = 'archived', lineage = 0, updated_at DESC LIMIT 1)`+headJoin, org, string(key))
+	headByPath.Queue(b, org, string(key), change.ScanOne(into, headPlaces))
 }
 
 // QueueByID reads one record, whatever has become of it.
 func QueueByID(b *pgx.Batch, org id.Org, record id.Record, into **Head) {
-	change.QueueOne(b, into, headPlaces, `SELECT `+headColumns+` FROM records`+headJoin+` WHERE r.id = $2 AND r.org_id = $1`, org, record)
+	headByID.Queue(b, org, record, change.ScanOne(into, headPlaces))
 }
 
 // QueueCreditNote reads the credit note that cancels a record, without its text.
@@ -92,12 +97,14 @@ func QueueCreditNote(b *pgx.Batch, org id.Org, record id.Record, into **Head) {
 	change.QueueOne(b, into, ListPlaces, `SELECT `+ListColumns+` FROM records r WHERE r.cancels = $2 AND r.org_id = $1`, org, record)
 }
 
+var approvalsByPath = change.NewLookup[string]("text", `SELECT v.id, v.account_id, a.name, m.role, v.created_at FROM records r
+		JOIN approvals v ON v.record_id = r.id AND v.record_version = r.version AND v.proposal_id IS NULL
+		JOIN members m ON m.org_id = r.org_id AND m.account_id = v.account_id JOIN accounts a ON a.id = v.account_id
+	WHERE r.org_id = $1 AND r.path_key = $2 AND NOT r.deleted AND r.status = 'draft' ORDER BY v.id`)
+
 // QueueApprovals reads the approvals that hold for a draft as it stands, by people who are still members.
 // Any later version voids them.
 func QueueApprovals(b *pgx.Batch, org id.Org, key change.PathKey, into *[]change.Approval) {
-	change.QueueAll(b, into, func(a *change.Approval) []any { return []any{&a.ID, &a.By.ID, &a.By.Name, &a.By.Role, &a.At} },
-		`SELECT v.id, v.account_id, a.name, m.role, v.created_at FROM records r
-			JOIN approvals v ON v.record_id = r.id AND v.record_version = r.version AND v.proposal_id IS NULL
-			JOIN members m ON m.org_id = r.org_id AND m.account_id = v.account_id JOIN accounts a ON a.id = v.account_id
-		WHERE r.org_id = $1 AND r.path_key = $2 AND NOT r.deleted AND r.status = 'draft' ORDER BY v.id`, org, key)
+	approvalsByPath.Queue(b, org, string(key),
+		change.ScanAll(into, func(a *change.Approval) []any { return []any{&a.ID, &a.By.ID, &a.By.Name, &a.By.Role, &a.At} }))
 }
