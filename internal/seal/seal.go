@@ -18,6 +18,7 @@ import (
 	"countersign/internal/audit"
 	"countersign/internal/change"
 	"countersign/internal/id"
+	"countersign/internal/pause"
 	"countersign/internal/secret"
 )
 
@@ -57,7 +58,7 @@ func (s *Sealer) Run(ctx context.Context) {
 			s.log.ErrorContext(ctx, "seal the trail", "error", err)
 		}
 		if !more {
-			rest(ctx, interval)
+			_ = pause.For(ctx, interval)
 		}
 	}
 }
@@ -76,16 +77,9 @@ func (s *Sealer) eachOrg(ctx context.Context, query string, work func(id.Org) (m
 			failed = errors.Join(failed, fmt.Errorf("org %s: %w", org, err))
 		}
 		more = more || behind && err == nil
-		rest(ctx, min(restFactor*time.Since(started), interval))
+		_ = pause.For(ctx, min(restFactor*time.Since(started), interval))
 	}
 	return more, failed
-}
-
-func rest(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
 }
 
 // noID sorts below every id.

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"countersign/internal/id"
-	"countersign/internal/postgres"
 	"countersign/internal/postgres/pgtest"
 	"countersign/internal/secret"
 )
@@ -21,7 +20,7 @@ func TestSealingReadsEachRowOnlyAFewTimes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	pool, err := postgres.OpenPool(t.Context(), pgtest.URL(t), 1)
+	pool, err := pgtest.Open(t).OpenPool(t.Context(), 1)
 	check(err)
 	defer pool.Close()
 	exec := func(sql string, args ...any) {

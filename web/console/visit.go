@@ -141,13 +141,17 @@ func (v *visit) problem(err error) error {
 	if known, ok := fault.As(err); ok {
 		problem = views.Problem{Status: known.Status, Message: sentence(known)}
 	} else {
+		advice := " Try again in a moment."
+		if v.Request().Method == http.MethodPost {
+			advice = " What you sent may or may not have gone through, so check before you send it again."
+		}
 		problem = views.Problem{
-			Status: http.StatusInternalServerError, Message: "The server could not finish this. Try again in a moment.",
+			Status: http.StatusInternalServerError, Message: "The server could not finish this." + advice,
 			RequestID: v.Response().Header().Get(echo.HeaderXRequestID),
 		}
 		v.console.config.Log.ErrorContext(v.ctx(), "page failed", "route", v.Path(), "error", err)
 		if postgres.Unavailable(err) {
-			problem.Status, problem.Message = http.StatusServiceUnavailable, "The database is busy or away. Try again in a moment."
+			problem.Status, problem.Message = http.StatusServiceUnavailable, "The database is busy or away."+advice
 			return v.bare(problem.Status, problem.Title(), views.ProblemPage(problem, v.referrer())) // the layout would ask it again
 		}
 	}
