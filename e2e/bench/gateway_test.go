@@ -1,13 +1,18 @@
 package bench
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"countersign/e2e/harness"
+	"countersign/e2e/pages"
 	"countersign/e2e/upstreamtest"
+	"countersign/internal/upstream"
 )
 
 func overMCP(client harness.Client) harness.Client {
@@ -76,4 +81,41 @@ func BenchmarkHearingOfADecision(b *testing.B) {
 	b.Logf("ms, median and 95th percentile: decision %.1f and %.1f, approved call's result %.1f and %.1f",
 		ms(decisions, 50), ms(decisions, 95), ms(results, 50), ms(results, 95))
 	atLeast(b, "50ms/p95", 50/ms(decisions, 95), 1)
+}
+
+// BenchmarkManyTools times what lists an upstream's tools, when it has as many as it may.
+func BenchmarkManyTools(b *testing.B) {
+	org := harness.Start(b, upstreamtest.Flags...).NewOrg(b, "on")
+	agent, big := org.Owner.Key(b, "Mailer", "write"), upstreamtest.Start(b, upstreamtest.Options{Stateless: true})
+	for n := range upstream.MaxTools - 4 {
+		properties := harness.J{}
+		for i := range 12 {
+			properties[fmt.Sprint("argument", i)] = harness.J{"type": "string", "description": rand.Text() + rand.Text() + rand.Text()}
+		}
+		big.Offer(&sdk.Tool{Name: fmt.Sprint("tool", n), Description: kilobyte, InputSchema: harness.J{"type": "object", "properties": properties}})
+	}
+	added := upstreamtest.Front(b, org.Owner, harness.J{"name": "big", "url": big.URL}, agent)
+	owner := pages.SignIn(b, org.Owner)
+	page := func(path string) func() { return func() { owner.Get(b, "/o/"+org.ID+path).Want(200) } }
+	reads := []struct {
+		name string
+		read func()
+	}{
+		{"tools/list", func() { agent.RPC(b, "tools/list", harness.J{}).Has("big_tool495") }},
+		{"REST", func() { org.Owner.Get(b, "/api/upstreams/"+added).Has("big_tool495") }},
+		{"its page", page("/settings/upstreams/" + added)}, {"Upstreams", page("/settings/upstreams")}, {"Review", page("/review")},
+	}
+	for b.Loop() {
+		for _, each := range reads {
+			times := make([]time.Duration, 11)
+			for i := range times {
+				start := time.Now()
+				each.read()
+				times[i] = time.Since(start)
+			}
+			slices.Sort(times)
+			b.Logf("%s: %.1f ms", each.name, times[len(times)/2].Seconds()*1000)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
 }
