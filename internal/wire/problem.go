@@ -34,7 +34,8 @@ func ProblemOf(err error) *Problem {
 		known = fault.New(statusClientGone, fault.CodeUnavailable, "The request was cancelled.")
 	case postgres.Unavailable(err):
 		known = fault.New(http.StatusServiceUnavailable, fault.CodeUnavailable,
-			"The database is busy or away. Try again shortly; with an Idempotency-Key, a change is never made twice.")
+			"The database is busy or away. If this call was a change, it may or may not have been made. "+
+				"Try again shortly: under the same Idempotency-Key, a change is never made twice.")
 	default:
 		known = fault.New(http.StatusInternalServerError, fault.CodeInternal, "Something went wrong on the server. Its log has the cause.")
 	}
