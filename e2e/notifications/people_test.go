@@ -3,11 +3,13 @@ package notifications
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
 	"countersign/e2e/harness"
 	"countersign/e2e/mailtest"
+	"countersign/e2e/pages"
 	"countersign/internal/change"
 )
 
@@ -92,6 +94,31 @@ func TestPeople(t *testing.T) {
 		wantCount(t, "a viewer's mail", box.To(viewer.Email), 0)
 		wantCount(t, "unwanted mail", box.To(unwilling.Email), 0)
 		editor.Get(t, "/api/deliveries").Want(http.StatusOK, "items.#", "1", "items.0.channel", editor.Email)
+	})
+
+	side(t, s, "an unconfirmed address is asked once to confirm, and told nothing until then", func(t *testing.T, o team) {
+		editor := o.Member(t, change.Editor)
+		s.Exec(t, `UPDATE accounts SET email_confirmed = false WHERE id = $1`, editor.ID)
+		for _, path := range []string{"notes/one", "notes/two"} {
+			o.propose(t, path)
+			o.spread(t)
+			o.skipAhead(t)
+			o.settled(t)
+		}
+		editor.Post(t, "/api/notifications/test", nil).Want(http.StatusOK, "state", "failed")
+		wantCount(t, "mail", box.To(editor.Email), 1)
+		asked := box.Wait(t, editor.Email, 1)
+		wantText(t, asked.Subject+asked.Body, []string{"Confirm your email", s.URL + "/account"}, "Acme", "Scribe", "notes/", o.ID)
+		editor.Get(t, "/api/notifications").Want(http.StatusOK, "confirmed", "false")
+		withheld := editor.Get(t, "/api/deliveries").Want(http.StatusOK, "items.#", "3", "items.1.state", "failed").Has("is not confirmed").Text("items.1.id")
+
+		session := pages.SignIn(t, editor)
+		session.Get(t, "/o/"+o.ID+"/settings/notifications").Want(http.StatusOK, "You get no notifications by mail").
+			Follow("confirm your email").Submit("Mail me a link", nil)
+		session.Get(t, regexp.MustCompile(`http\S+`).FindString(box.Wait(t, editor.Email, 2).Body)).Want(http.StatusOK, "Your email is confirmed.")
+		o.Owner.Post(t, "/api/deliveries/"+withheld+"/retry", nil).Want(http.StatusOK)
+		o.skipAhead(t)
+		wantText(t, box.Wait(t, editor.Email, 3).Body, []string{"notes/two"})
 	})
 
 	side(t, s, "an agent's text stays text", func(t *testing.T, o team) {

@@ -72,6 +72,9 @@ type Channel struct {
 	Member change.Person `json:"-"` // whose mail this is
 	Email  string        `json:"-"`
 	Wants  Wants         `json:"-"`
+	// Unconfirmed means that nobody has proved Email theirs, so it may be a stranger's.
+	Unconfirmed    bool `json:"-"`
+	AskedToConfirm bool `json:"-"`
 }
 
 // Endpoint is the secret part of a channel.
@@ -110,7 +113,8 @@ func (n *New) Settle() (address *url.URL, err error) {
 
 const selectChannels = `SELECT c.id, c.kind, c.name, c.host, c.agent_id, coalesce((SELECT name FROM agents WHERE id = c.agent_id), ''),
 		coalesce((SELECT state <> 'delivered' FROM deliveries WHERE channel_id = c.id AND result <> '' ORDER BY seq DESC LIMIT 1), false),
-		c.created_at, o.id, o.name, c.endpoint, c.account_id, coalesce(m.role, ''), coalesce(a.email, ''), c.wants
+		c.created_at, o.id, o.name, c.endpoint, c.account_id, coalesce(m.role, ''), coalesce(a.email, ''), c.wants,
+		coalesce(NOT a.email_confirmed, false), c.asked_to_confirm
 	FROM channels c JOIN orgs o ON o.id = c.org_id
 	LEFT JOIN members m ON (m.org_id, m.account_id) = (c.org_id, c.account_id) LEFT JOIN accounts a ON a.id = c.account_id `
 
@@ -118,6 +122,7 @@ func places(c *Channel) []any {
 	return []any{
 		&c.ID, &c.Kind, &c.Name, &c.Host, &c.Agent, &c.AgentName, &c.Failing,
 		&c.CreatedAt, &c.Org.ID, &c.Org.Name, &c.Sealed, &c.Member.ID, &c.Member.Role, &c.Email, &c.Wants,
+		&c.Unconfirmed, &c.AskedToConfirm,
 	}
 }
 
@@ -150,6 +155,11 @@ func QueueDelete(b *pgx.Batch, org id.Org, channel ID) {
 // QueueWants stores a member's choice of mail.
 func QueueWants(b *pgx.Batch, org id.Org, account id.Account, wants Wants) {
 	b.Queue(`UPDATE channels SET wants = $3 WHERE org_id = $1 AND account_id = $2`, org, account, wants)
+}
+
+// QueueAskedToConfirm notes that a member's address has had its one mail about being unconfirmed.
+func QueueAskedToConfirm(b *pgx.Batch, channel ID) {
+	b.Queue(`UPDATE channels SET asked_to_confirm = true WHERE id = $1`, channel)
 }
 
 // Takes reports whether the channel, as it stands now, is to be sent this topic. Mail is for those who review.

@@ -115,7 +115,7 @@ func QueueDrop(b *pgx.Batch, d *Delivery) { b.Queue(`DELETE FROM deliveries WHER
 
 // QueueFinish stores how an attempt ended. A delivery that is still pending is tried again, until the retries run out.
 func QueueFinish(b *pgx.Batch, d *Delivery) {
-	if d.State == Delivered && d.Topic == Requests {
+	if d.State != Pending && d.Topic == Requests {
 		b.Queue(`UPDATE channels SET (quiet_for, quiet_until) = (SELECT quiet, now() + quiet FROM (
 			SELECT CASE WHEN $2 < quiet_until THEN least(2 * quiet_for, $4::interval) ELSE $3::interval END) next (quiet)) WHERE id = $1`,
 			d.Channel, d.CreatedAt, minQuiet, maxQuiet)

@@ -1,22 +1,15 @@
 package notify
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
-	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"countersign/internal/channel"
-	"countersign/internal/mail"
 	"countersign/internal/proposal"
 )
 
@@ -26,8 +19,6 @@ const (
 	turnLength = 20 * time.Second
 	maxResult  = 300 // characters
 )
-
-var errGone = errors.New("the endpoint answered 410 Gone")
 
 // takeTurn sends what is due until an attempt fails.
 func (n *Notifier) takeTurn(ctx context.Context, turn channel.Turn) (err error) {
@@ -75,12 +66,16 @@ func (n *Notifier) attempt(ctx context.Context, m *message) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	d := m.delivery
-	err := n.send(ctx, m)
+	send := n.sendWebhook
+	if m.to.Kind == channel.Mail {
+		send = n.sendMail
+	}
+	err := send(ctx, m)
 	switch {
 	case err == nil:
 		d.State, d.Result = channel.Delivered, "accepted"
 		return
-	case errors.Is(err, errGone), d.Topic == channel.Test:
+	case errors.Is(err, errGone), errors.Is(err, errUnconfirmed), d.Topic == channel.Test:
 		d.State = channel.Failed
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
@@ -92,67 +87,4 @@ func (n *Notifier) attempt(ctx context.Context, m *message) {
 		err = errors.New("cut short by a restart")
 	}
 	d.Result = oneLine(err.Error(), maxResult)
-}
-
-func (n *Notifier) send(ctx context.Context, m *message) error {
-	if m.to.Kind == channel.Mail {
-		if !n.SendsMail() {
-			return errors.New("this server has no SMTP server; the operator can name one with --smtp-host")
-		}
-		return n.config.Mail.Send(ctx, mail.Message{To: m.to.Email, Subject: m.headline(), Body: n.mailBody(m), ID: m.delivery.ID.String()})
-	}
-	var endpoint channel.Endpoint
-	opened, err := n.config.Key.Open(m.to.ID.String(), m.to.Sealed)
-	if err == nil {
-		err = json.Unmarshal(opened, &endpoint)
-	}
-	if err != nil {
-		return err
-	}
-	if m.to.Kind == channel.Slack {
-		return n.post(ctx, endpoint.URL, http.Header{}, n.slackBody(m))
-	}
-	body := n.eventBody(m)
-	header, err := sign(endpoint.Secret, m.delivery.ID.String(), body)
-	if err != nil {
-		return err
-	}
-	return n.post(ctx, endpoint.URL, header, body)
-}
-
-func sign(secret, messageID string, body []byte) (http.Header, error) {
-	signer, err := webhooks.NewWebhook(secret)
-	if err != nil {
-		return nil, err
-	}
-	now, header := time.Now(), http.Header{}
-	signature, err := signer.Sign(messageID, now, body)
-	header.Set(webhooks.HeaderWebhookID, messageID)
-	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
-	header.Set(webhooks.HeaderWebhookSignature, signature)
-	return header, err
-}
-
-// post keeps nothing of the answer but its status, so the log cannot be used to read another server.
-func (n *Notifier) post(ctx context.Context, address string, header http.Header, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header = header
-	header.Set("Content-Type", "application/json")
-	header.Set("User-Agent", "Countersign")
-	response, err := n.client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // only so that the connection can be used again
-	switch status := response.StatusCode; {
-	case status == http.StatusGone:
-		return errGone
-	case status < http.StatusOK || status >= http.StatusMultipleChoices:
-		return fmt.Errorf("the endpoint answered %d %s", status, http.StatusText(status))
-	}
-	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"countersign/internal/gate"
 	"countersign/internal/mail"
 	"countersign/internal/outbound"
+	"countersign/internal/pause"
 	"countersign/internal/secret"
 )
 
@@ -74,10 +75,8 @@ func (n *Notifier) Follow(ctx context.Context) {
 		if failing = err != nil; !failing && taken == channel.NewsBatch {
 			continue
 		}
-		select {
-		case <-ctx.Done():
+		if pause.For(ctx, followInterval) != nil {
 			return
-		case <-time.After(followInterval):
 		}
 	}
 }

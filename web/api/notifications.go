@@ -94,6 +94,7 @@ type mailChoice struct {
 type mailSettings struct {
 	Mail      channel.Wants `json:"mail" enum:"all,reminders,none"`
 	Address   string        `json:"address"`
+	Confirmed bool          `json:"confirmed" doc:"An unconfirmed address gets no notifications. Confirm it in the console, under Account."`
 	Available bool          `json:"available" doc:"Whether the operator has set up mail."`
 }
 
@@ -102,7 +103,7 @@ func (n notificationCalls) mail(ctx context.Context, in *notificationInput) (mai
 	if err != nil {
 		return mailSettings{}, err
 	}
-	return mailSettings{Mail: own.Wants, Address: own.Email, Available: n.notifier.SendsMail()}, nil
+	return mailSettings{Mail: own.Wants, Address: own.Email, Confirmed: !own.Unconfirmed, Available: n.notifier.SendsMail()}, nil
 }
 
 type chooseMailInput struct {
