@@ -46,19 +46,21 @@ func classesDecide(t *testing.T, server *harness.Server) {
 		t.Errorf("the upstream got the headers %v", header)
 	}
 	f.agent.Tool(t, "mail_note", J{"do": "protocol error"}).Want(400, "state", "failed").Has("no access for key [secret]")
+	f.agent.RPC(t, "tools/call", J{"name": "mail_note", "arguments": J{"do": "bad key"}}).Has("no access for key [secret]").Lacks(apiKey)
 
 	f.Administer(t, "set_rule", J{"verdict": "never", "tool": "mail_*", "when": `has(args.to) && args.to == "all"`})
 	f.agent.Tool(t, "mail_look", J{"to": "all"}).Want(400, "because", "never-rule")
 	f.agent.Tool(t, "mail_look", J{"to": "one", "To": "all"}).Want(400, "code", "invalid")
+	f.agent.Tool(t, "mail_look", J{"Text": "a"}).Want(400, "code", "invalid")
 	f.Administer(t, "set_rule", J{"verdict": "never", "effect": "destructive"})
 	f.agent.Tool(t, "mail_erase", J{}).Want(400, "because", "never-rule")
 	f.Owner.Patch(t, "/api/orgs/"+f.ID+"/agent-writes", J{"mode": "off"}).Want(200)
 	f.agent.Tool(t, "mail_note", J{"text": "e"}).Want(200, "because", "agent-writes-off")
 	f.agent.Tool(t, "mail_look", nil).Want(200)
-	f.wantCalls(t, `look {"text":"private words"}`, `note {"text":"b"}`, `note {"do":"error"}`, `note {"do":"protocol error"}`, `look {}`)
+	f.wantCalls(t, `look {"text":"private words"}`, `note {"text":"b"}`, `note {"do":"error"}`, `note {"do":"protocol error"}`, `note {"do":"bad key"}`, `look {}`)
 
 	f.Owner.Get(t, "/api/audit?action=change_applied").Want(200, "items.0.target", "mail_look", "items.0.because", "read")
-	f.Owner.Get(t, "/api/audit?action=execution_failed").Want(200, "items.#", "2", "items.0.target", "mail_note")
+	f.Owner.Get(t, "/api/audit?action=execution_failed").Want(200, "items.#", "3", "items.0.target", "mail_note")
 	wantSecret(t, server, apiKey, "private words")
 }
 
@@ -82,6 +84,12 @@ func approvedCallIsMade(t *testing.T, server *harness.Server) {
 
 	f.Owner.Get(t, "/api/proposals/"+approved).Want(200, "preview.sections.0.title", "Outcome: succeeded", "preview.sections.0.rows.0.name", "Result")
 	f.Member(t, "viewer").Get(t, "/api/proposals/"+approved).Want(200, "execution.state", "succeeded", "execution.result", "")
+	for _, state := range []string{"queued", "started", "failed"} {
+		_, err := server.DB.People.Exec(t.Context(), `UPDATE executions SET state = $2 WHERE org_id = $1`, f.ID, state)
+		if err == nil || !strings.Contains(err.Error(), "execution_starts_once") {
+			t.Errorf("making an ended call %s gave %v", state, err)
+		}
+	}
 	trail := f.Owner.Get(t, "/api/audit").Each("items", "action")
 	if want := []string{"execution_succeeded", "execution_started", "change_applied", "proposal_approved"}; !slices.Equal(trail[:4], want) {
 		t.Errorf("the trail starts %v, want %v", trail[:4], want)

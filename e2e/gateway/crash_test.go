@@ -142,3 +142,23 @@ func TestAServerKeepsALongCallAliveAndFinishesItWhenStopping(t *testing.T) {
 	f.collect(t, held).Want(200, "execution.state", "succeeded")
 	f.wantCalls(t, `send {"do":"hold"}`)
 }
+
+func TestAnApprovedCallsResultOutlastsAnOutageOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, upstreamtest.Flags...)
+	f := front(t, server, upstreamtest.Options{})
+	held := f.propose(t, "mail_send", J{"do": "hold"})
+	f.Owner.Approve(t, held).Want(200)
+	f.awaitCalls(t, 1)
+	// A sequence counts even the attempts that are rolled back.
+	server.Exec(t, `CREATE SEQUENCE attempts;
+		CREATE FUNCTION away() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			IF nextval('attempts') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF; RETURN NEW; END $$;
+		CREATE TRIGGER away BEFORE UPDATE OF result ON executions FOR EACH ROW EXECUTE FUNCTION away()`)
+	f.mail.Release()
+	f.collect(t, held).Want(200, "execution.state", "succeeded", "execution.result.structuredContent.do", "hold")
+	if attempts := server.Count(t, `SELECT last_value FROM attempts`); attempts != 2 {
+		t.Errorf("the outcome was stored in %d attempts, want 2", attempts)
+	}
+	f.wantCalls(t, `send {"do":"hold"}`)
+}

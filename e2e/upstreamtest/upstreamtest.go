@@ -20,7 +20,7 @@ import (
 var Flags = []string{"--allow-private", "127.0.0.0/8"}
 
 // Server offers look (read-only), note, send and erase (destructive). Each answers with its arguments.
-// The argument do makes one hold until Release, or answer with an error, a protocol error or 5 MiB.
+// The argument do makes one hold until Release, or answer with an error, an error or a protocol error that quotes its key, or 5 MiB.
 type Server struct {
 	URL  string
 	MCP  *sdk.Server
@@ -98,6 +98,9 @@ func (s *Server) answer(_ context.Context, request *sdk.CallToolRequest) (*sdk.C
 		<-s.released
 	case "huge":
 		call = strings.Repeat("x", 5<<20)
+	case "bad key":
+		key := s.Header().Get("X-Api-Key")
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: quoting(key).Error()}}, StructuredContent: harness.J{"key": key}, IsError: true}, nil
 	case "protocol error":
 		return nil, quoting(s.Header().Get("X-Api-Key"))
 	}

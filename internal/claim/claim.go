@@ -60,7 +60,7 @@ func (d *Desk) Report(ctx context.Context, credential access.Credential, proposa
 		if err := change.CheckText("detail", detail, change.MaxNote); err != nil {
 			return err
 		}
-		execution.QueueEnd(tx.Writes, e.ID, outcome)
+		execution.QueueReport(tx.Writes, e.ID, outcome)
 		return e.CheckEnd()
 	})
 	return outcome, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jackc/pgx/v5"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"countersign/internal/access"
 	"countersign/internal/change"
@@ -15,7 +16,6 @@ import (
 	"countersign/internal/id"
 	"countersign/internal/policy"
 	"countersign/internal/proposal"
-	"countersign/internal/upstream"
 )
 
 const (
@@ -30,16 +30,10 @@ type Called struct {
 	Answer change.Answer
 	// Execution is set if the call was applied.
 	Execution *execution.Execution
+	// Result is what the tool has just answered, if it did. Execution then leaves it out.
+	Result *sdk.CallToolResult
 	// Repeat means that the call was taken for a retry, so Execution is the earlier call's.
 	Repeat bool
-}
-
-// Tools lists the upstreams' tools that an agent sees.
-func (d *Dispatcher) Tools(ctx context.Context, view *access.View) (tools []upstream.Tool, err error) {
-	if len(view.Agent.Upstreams) > 0 {
-		err = d.Reader.Send(ctx, view, func(b *pgx.Batch) { upstream.QueueShown(b, view.Org.ID, view.Agent.Upstreams, &tools) })
-	}
-	return tools, err
 }
 
 // Call puts a call through the gate and, if the gate's commit authorises it, makes it.
@@ -62,28 +56,30 @@ func (d *Dispatcher) Call(ctx context.Context, credential access.Credential, too
 			err = d.store(ctx, func(b *pgx.Batch) { execution.QueueHeard(b, j.repeats.ID, true) })
 		}
 	default:
-		called.Execution = d.callNow(ctx, j, called.Answer.ChangeID, min(d.Timeout, time.Until(deadline)))
+		ended := d.callNow(ctx, j, called.Answer.ChangeID, min(d.Timeout, time.Until(deadline)))
+		called.Execution = &execution.Execution{ID: called.Answer.ChangeID, Outcome: execution.Outcome{State: ended.state, Detail: ended.detail}}
+		called.Result = ended.result
 	}
 	return called, err
 }
 
-func (d *Dispatcher) callNow(request context.Context, j *job, applied id.Event, timeout time.Duration) *execution.Execution {
-	e := &execution.Execution{ID: applied}
+func (d *Dispatcher) callNow(request context.Context, j *job, applied id.Event, timeout time.Duration) ending {
 	if j.onlyReads() {
 		// A read has no execution to keep, and ends with its caller.
-		if e.Outcome = d.send(request, j.callable, j.args, timeout); e.State == execution.Unknown {
-			e.State = execution.Failed
+		ended := d.send(request, j.callable, j.args, timeout)
+		if ended.state == execution.Unknown {
+			ended.state = execution.Failed
 		}
-		return e
+		return ended
 	}
 	defer d.track(applied)()
-	e.Outcome = d.send(d.life, j.callable, j.args, timeout) //nolint:contextcheck // the call outlasts its request
+	ended := d.send(d.life, j.callable, j.args, timeout) //nolint:contextcheck // the call outlasts its request
 	d.keep(request, "store a call's outcome", func(b *pgx.Batch) {
-		if execution.QueueEnd(b, applied, e.Outcome); request.Err() != nil {
+		if execution.QueueEnd(b, applied, ended.outcome()); request.Err() != nil {
 			execution.QueueHeard(b, applied, false)
 		}
 	})
-	return e
+	return ended
 }
 
 // Execution reads what became of an applied call or action.

@@ -72,12 +72,12 @@ func (l *link) list(ctx context.Context) (catalogue, error) {
 	defer cancel()
 	found, _, err := ask(ctx, l, func(ctx context.Context, s *session) (catalogue, error) {
 		// A process that has stopped answering is started afresh, unless it may only be busy.
-		answered := context.AfterFunc(ctx, func() { //nolint:contextcheck // ctx has ended
+		stop := context.AfterFunc(ctx, func() { //nolint:contextcheck // ctx has ended
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) && len(l.calls) == 0 {
 				l.drop(s)
 			}
 		})
-		defer answered()
+		defer stop()
 		return readCatalogue(ctx, s, l.upstream.Name)
 	})
 	return found, err

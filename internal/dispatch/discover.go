@@ -118,20 +118,3 @@ func challengeOf(ctx context.Context, client *http.Client, s *upstream.Secret) (
 	}
 	return map[string]string{}, nil
 }
-
-// cappedClient is for a few calls to an authorisation server.
-func (d *Dispatcher) cappedClient() *http.Client {
-	client := d.Outbound.Client()
-	client.Transport = capped{client.Transport}
-	return client
-}
-
-type capped struct{ http.RoundTripper }
-
-func (c capped) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := c.RoundTripper.RoundTrip(request)
-	if err == nil {
-		response.Body = &cappedBody{ReadCloser: response.Body, left: maxAnswer, seen: new(traffic)}
-	}
-	return response, err
-}

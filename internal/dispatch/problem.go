@@ -38,7 +38,7 @@ func (l *link) explain(err error, seen *traffic) error {
 		return known
 	}
 	status := int(seen.status.Load())
-	answered, _ := errors.AsType[*jsonrpc.Error](err)
+	said, _ := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case seen.tooLarge.Load():
 		return problem(fmt.Sprintf("Its answer is larger than the limit of %d MiB.", maxAnswer>>20))
@@ -46,16 +46,20 @@ func (l *link) explain(err error, seen *traffic) error {
 		return errSignIn
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return problem(fmt.Sprintf("It turned down the credential (HTTP %d).", status))
-	case answered != nil && !aboutConnection(answered.Code):
-		secret := *l.secret
-		secret.Token = *l.token.Load()
-		return refusal(fmt.Sprintf("It answered with the error %.1000q.", secret.Redact(answered.Message)))
+	case said != nil && !aboutConnection(said.Code):
+		return refusal(fmt.Sprintf("It answered with the error %.1000q.", l.redact(said.Message)))
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
 		return problem("It answered with a redirect, which Countersign does not follow. Add it under its final address.")
 	case status >= http.StatusBadRequest:
 		return problem(strings.TrimSpace(fmt.Sprintf("It answered HTTP %d %s", status, http.StatusText(status))) + ".")
 	}
 	return explainNetwork(err)
+}
+
+func (l *link) redact(text string) string {
+	secret := *l.secret
+	secret.Token = *l.token.Load()
+	return secret.Redact(text)
 }
 
 // aboutConnection reports the codes that MCP's SDKs use for a time-out or a lost connection. They say nothing of the outcome.

@@ -14,7 +14,9 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/execution"
 	"countersign/internal/id"
+	"countersign/internal/pause"
 	"countersign/internal/policy"
+	"countersign/internal/postgres"
 	"countersign/internal/proposal"
 	"countersign/internal/upstream"
 )
@@ -24,6 +26,7 @@ const (
 	beat, lease = 3 * time.Second, 15 * time.Second
 	claimBatch  = 32
 	stopGrace   = 10 * time.Second
+	outcomeWait = 10 * time.Minute
 )
 
 // Run makes queued calls and checks upstreams until ctx ends. It then gives the calls under way a moment to finish.
@@ -78,8 +81,7 @@ func (d *Dispatcher) claim(ctx context.Context, ended chan<- struct{}) {
 	for _, call := range calls {
 		done := d.track(call.ID)
 		go func() { //nolint:contextcheck // a call outlasts the loop
-			outcome := d.makeClaimed(d.life, &call)
-			d.keep(d.life, "store a call's outcome", func(b *pgx.Batch) { execution.QueueEnd(b, call.ID, outcome) })
+			d.keepOutcome(d.life, call.ID, d.makeClaimed(d.life, &call).outcome())
 			done()
 			select {
 			case ended <- struct{}{}:
@@ -89,8 +91,24 @@ func (d *Dispatcher) claim(ctx context.Context, ended chan<- struct{}) {
 	}
 }
 
+// keepOutcome waits out a database that is away: nobody else has the result, and the call is never made again.
+func (d *Dispatcher) keepOutcome(ctx context.Context, call id.Event, outcome execution.Outcome) {
+	ctx, cancel := context.WithTimeout(ctx, outcomeWait)
+	defer cancel()
+	for {
+		err := d.store(ctx, func(b *pgx.Batch) { execution.QueueEnd(b, call, outcome) })
+		if err == nil {
+			return
+		}
+		if !postgres.Unavailable(err) || pause.For(ctx, time.Second) != nil {
+			d.Log.ErrorContext(ctx, "store a call's outcome", "error", err)
+			return
+		}
+	}
+}
+
 // makeClaimed makes a call unless what it rested on has gone while it was queued.
-func (d *Dispatcher) makeClaimed(ctx context.Context, call *execution.Execution) execution.Outcome {
+func (d *Dispatcher) makeClaimed(ctx context.Context, call *execution.Execution) ending {
 	var input queuedCall
 	var caller change.Caller
 	var callable *upstream.Callable

@@ -14,12 +14,8 @@ import (
 	"countersign/internal/upstream"
 )
 
-func notMade(why string) execution.Outcome {
-	return execution.Outcome{State: execution.Failed, Detail: "The call was not made. " + why}
-}
-
 // send makes one call. The outcome is failed only if the upstream said so or certainly did not get the call.
-func (d *Dispatcher) send(ctx context.Context, callable *upstream.Callable, args jsontext.Value, timeout time.Duration) execution.Outcome {
+func (d *Dispatcher) send(ctx context.Context, callable *upstream.Callable, args jsontext.Value, timeout time.Duration) ending {
 	about := func(err error) string { return "Upstream " + callable.Upstream.Name + ": " + err.Error() }
 	l, err := d.link(&callable.Upstream)
 	if err != nil {
@@ -37,15 +33,15 @@ func (d *Dispatcher) send(ctx context.Context, callable *upstream.Callable, args
 	params := &sdk.CallToolParams{Name: callable.Tool.Offered().Name, Arguments: json.RawMessage(args)}
 	result, delivered, err := ask(ctx, l, func(ctx context.Context, s *session) (*sdk.CallToolResult, error) { return s.CallTool(ctx, params) })
 	if err == nil {
-		return outcomeOf(result)
+		return answered(result, l.redact)
 	}
 	if _, said := errors.AsType[refusal](err); said {
-		return execution.Outcome{State: execution.Failed, Detail: about(err)}
+		return ending{state: execution.Failed, detail: about(err)}
 	}
 	if l.checkSoon(); !delivered { //nolint:contextcheck // the check outlasts the call
 		return notMade(about(err))
 	}
-	return execution.Outcome{State: execution.Unknown, Detail: about(err)}
+	return ending{state: execution.Unknown, detail: about(err)}
 }
 
 // ask sends one request and explains its error. It sends it again only if the upstream turned it away
@@ -57,7 +53,13 @@ func ask[T any](ctx context.Context, l *link, request func(context.Context, *ses
 		if err != nil {
 			return result, false, l.explain(err, seen)
 		}
-		if result, err = bounded(ctx, func() (T, error) { return request(ctx, s) }); err == nil {
+		do := func() (T, error) { return request(ctx, s) }
+		if l.upstream.Auth == upstream.ByCommand {
+			result, err = bounded(ctx, do)
+		} else {
+			result, err = recovering(do) // an HTTP request ends with ctx by itself
+		}
+		if err == nil {
 			return result, true, nil
 		}
 		delivered = l.upstream.Auth == upstream.ByCommand || seen.delivered.Load() > 0 || ctx.Err() != nil
@@ -71,22 +73,4 @@ func ask[T any](ctx context.Context, l *link, request func(context.Context, *ses
 			return result, delivered, l.explain(err, seen)
 		}
 	}
-}
-
-// outcomeOf keeps what a tool answered, and nothing that belongs to the upstream's own protocol.
-func outcomeOf(result *sdk.CallToolResult) execution.Outcome {
-	if result.NeedsInput() {
-		return execution.Outcome{State: execution.Failed, Detail: "The tool asked for more input, which Countersign cannot give."}
-	}
-	kept, err := json.Marshal(&sdk.CallToolResult{
-		Content: append([]sdk.Content{}, result.Content...), StructuredContent: result.StructuredContent, IsError: result.IsError,
-	})
-	outcome := execution.Outcome{State: execution.Succeeded, Result: kept}
-	if err != nil {
-		outcome.Detail = "Its result could not be read."
-	}
-	if result.IsError {
-		outcome.State = execution.Failed
-	}
-	return outcome
 }

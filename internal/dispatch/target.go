@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,12 +38,16 @@ type job struct {
 	org  id.Org
 	name string
 	args jsontext.Value
+	// fingerprint is equal for the same call.
+	fingerprint []byte
 	// inline means that Dispatcher.Call makes the call itself, straight after the commit.
 	inline bool
 
 	callable *upstream.Callable
-	earlier  []execution.Earlier
-	repeats  *execution.Execution // the call that this one is a retry of
+	// Earlier calls are read only in a second round, once the first has found that there are any.
+	anyEarlier, readsEarlier bool
+	earlier                  []execution.Earlier
+	repeats                  *execution.Execution // the call that this one is a retry of
 }
 
 // queuedCall is the input of a call's execution.
@@ -66,20 +69,21 @@ func newJob(org id.Org, c *change.Change) (_ *job, err error) {
 	if c.Payload, err = change.ParseObject("payload", c.Payload); err != nil {
 		return nil, err
 	}
-	return &job{org: org, name: c.Action, args: c.Payload}, nil
+	sum := sha256.Sum256(slices.Concat(org[:], []byte(c.Action), c.Payload))
+	return &job{org: org, name: c.Action, args: c.Payload, fingerprint: sum[:]}, nil
 }
 
-func (j *job) fingerprint() []byte {
-	sum := sha256.Sum256(slices.Concat(j.org[:], []byte(j.name), j.args))
-	return sum[:]
+// Locks makes identical calls take turns.
+func (j *job) Locks() change.Locks {
+	return change.Locks{Names: []string{"\x00call" + string(j.fingerprint)}}
 }
-
-// Locks names nothing, so the gate locks the change itself: identical calls take turns.
-func (*job) Locks() change.Locks { return change.Locks{} }
 
 func (j *job) Read(b *pgx.Batch) {
-	if upstream.QueueCallable(b, j.org, j.name, &j.callable); j.inline {
-		execution.QueueEarlier(b, j.org, j.fingerprint(), repeatWindow, &j.earlier)
+	upstream.QueueCallable(b, j.org, j.name, &j.callable)
+	if j.readsEarlier {
+		execution.QueueEarlier(b, j.org, j.fingerprint, repeatWindow, &j.earlier)
+	} else if j.inline {
+		execution.QueueAnyEarlier(b, j.fingerprint, repeatWindow, &j.anyEarlier)
 	}
 }
 
@@ -97,6 +101,9 @@ func (j *job) Plan(scene *change.Scene) (change.Plan, error) {
 	case j.callable == nil:
 		plan.Invalid = fault.New(http.StatusNotFound, CodeNoTool, "There is no tool named %s.", j.name)
 		return plan, nil
+	case j.anyEarlier && !j.readsEarlier:
+		j.readsEarlier = true
+		return plan, change.ErrAgain
 	}
 	tool := &j.callable.Tool
 	touch.Upstream = tool.Upstream
@@ -108,27 +115,8 @@ func (j *job) Plan(scene *change.Scene) (change.Plan, error) {
 	}
 	j.repeats = j.retried(scene.Agent.ID)
 	plan.Touches[0], plan.Base = touch, tool.Upstream.String()+tool.Digest()+string(tool.Class)
-	plan.Invalid, plan.Unchanged, plan.Preview, plan.Write = j.checkNames(), j.repeats != nil, j.preview, j.write
+	plan.Invalid, plan.Unchanged, plan.Preview, plan.Write = tool.Offered().CheckNames(j.args), j.repeats != nil, j.preview, j.write
 	return plan, nil
-}
-
-// checkNames refuses "path" beside "Path": a rule would read one, and an upstream that ignores case the other.
-func (j *job) checkNames() error {
-	seen := map[string]string{}
-	var definition *upstream.Definition
-	for _, member := range change.Members(j.args) {
-		folded := strings.ToLower(strings.ToUpper(member.Name))
-		if other, clash := seen[folded]; clash {
-			if definition == nil {
-				definition = j.callable.Tool.Offered()
-			}
-			if !definition.Declares(other) || !definition.Declares(member.Name) {
-				return fault.Invalid("payload", "The arguments %.100q and %.100q differ only in case. Send one of them.", other, member.Name)
-			}
-		}
-		seen[folded] = member.Name
-	}
-	return nil
 }
 
 // retried finds the execution that this call would repeat. MCP gives a retry no mark, so it is told by what came before.
@@ -146,7 +134,7 @@ func (j *job) retried(agent id.Agent) *execution.Execution {
 }
 
 func (j *job) write(b *pgx.Batch, stamp *change.Stamp) []change.Event {
-	call := execution.New{Op: change.OpCall, Target: j.name, Upstream: j.callable.Upstream.ID, Fingerprint: j.fingerprint()}
+	call := execution.New{Op: change.OpCall, Target: j.name, Upstream: j.callable.Upstream.ID, Fingerprint: j.fingerprint}
 	switch {
 	case j.inline && j.onlyReads():
 	case j.inline:

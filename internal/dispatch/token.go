@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"countersign/internal/pause"
 	"countersign/internal/upstream"
 )
 
@@ -56,10 +57,8 @@ func (l *link) accessToken(ctx context.Context, turnedDown string) (string, erro
 		if settled, err := l.loadOrRenew(ctx, turnedDown); settled || err != nil {
 			return l.token.Load().Access, err
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return "", ctx.Err()
+		if err := pause.For(ctx, pollInterval); err != nil {
+			return "", err
 		}
 	}
 }

@@ -104,3 +104,20 @@ func (c *cappedBody) Read(p []byte) (n int, err error) {
 	}
 	return n, err
 }
+
+// cappedClient is for a few calls to an authorisation server.
+func (d *Dispatcher) cappedClient() *http.Client {
+	client := d.Outbound.Client()
+	client.Transport = capped{client.Transport}
+	return client
+}
+
+type capped struct{ http.RoundTripper }
+
+func (c capped) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.RoundTripper.RoundTrip(request)
+	if err == nil {
+		response.Body = &cappedBody{ReadCloser: response.Body, left: maxAnswer, seen: new(traffic)}
+	}
+	return response, err
+}

@@ -38,6 +38,12 @@ type Earlier struct {
 	Followed bool
 }
 
+// QueueAnyEarlier reads whether QueueEarlier could find anything. It costs far less, and the answer is nearly always no.
+func QueueAnyEarlier(b *pgx.Batch, fingerprint []byte, within time.Duration, into *bool) {
+	change.QueueValue(b, into, `SELECT true FROM executions WHERE fingerprint = $1 AND coalesce(ended_at > now() - $2::interval, true) LIMIT 1`,
+		fingerprint, within)
+}
+
 // QueueEarlier reads each agent's last execution with this fingerprint, if it is open or ended within that time.
 func QueueEarlier(b *pgx.Batch, org id.Org, fingerprint []byte, within time.Duration, into *[]Earlier) {
 	change.QueueAll(b, into, func(e *Earlier) []any { return append(places(&e.Execution), &e.Unheard, &e.Followed) },

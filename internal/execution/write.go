@@ -35,6 +35,11 @@ func QueueInsert(b *pgx.Batch, stamp *change.Stamp, n New) {
 		n.Upstream, n.Fingerprint, []byte(n.Input), n.Started, n.Within)
 }
 
+// QueueExpireWithProposal makes the last moment to claim an execution the moment that its proposal expires.
+func QueueExpireWithProposal(b *pgx.Batch, execution id.Event) {
+	b.Queue(`UPDATE executions e SET due_at = p.expires_at FROM proposals p WHERE e.id = $1 AND p.id = e.proposal_id`, execution)
+}
+
 const (
 	claimable = `state = 'queued' AND due_at > clock_timestamp()`
 	claim     = `UPDATE executions e SET state = 'started', started_at = clock_timestamp(), due_at = clock_timestamp() + $2::interval WHERE `
@@ -47,12 +52,17 @@ func QueueClaim(b *pgx.Batch, execution id.Event, within time.Duration) {
 		SELECT lost_race() WHERE NOT EXISTS (SELECT FROM claimed)`, execution, within)
 }
 
-// QueueEnd stores an outcome. The transaction fails as a lost race unless CheckEnd still passes.
+const end = `UPDATE executions SET state = $2, detail = $3, result = $4, input = NULL, ended_at = clock_timestamp()
+	WHERE id = $1 AND state IN ('started', 'unknown')`
+
+// QueueEnd stores an outcome, unless one has been stored already.
 func QueueEnd(b *pgx.Batch, execution id.Event, o Outcome) {
-	b.Queue(`WITH ended AS (
-			UPDATE executions SET state = $2, detail = $3, result = $4, input = NULL, ended_at = clock_timestamp()
-			WHERE id = $1 AND state IN ('started', 'unknown') RETURNING id)
-		SELECT lost_race() WHERE NOT EXISTS (SELECT FROM ended)`, execution, o.State, o.Detail, []byte(o.Result))
+	b.Queue(end, execution, o.State, o.Detail, []byte(o.Result))
+}
+
+// QueueReport is QueueEnd where several may report at once. The transaction fails as a lost race unless CheckEnd still passes.
+func QueueReport(b *pgx.Batch, execution id.Event, o Outcome) {
+	b.Queue(`WITH ended AS (`+end+` RETURNING id) SELECT lost_race() WHERE NOT EXISTS (SELECT FROM ended)`, execution, o.State, o.Detail, []byte(o.Result))
 }
 
 // QueueLapse ends a batch of executions whose time is up, in every org.

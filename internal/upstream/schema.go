@@ -130,8 +130,3 @@ func (k keywords) settleType() {
 		k["anyOf"] = change.Encode(branches)
 	}
 }
-
-// Declares reports whether the tool's schema names this argument.
-func (d *Definition) Declares(argument string) bool {
-	return keywordsOf(keywordsOf(d.InputSchema)["properties"])[argument] != nil
-}

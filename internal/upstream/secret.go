@@ -79,8 +79,9 @@ func (s *Secret) Redact(text string) string {
 	if parsed, err := url.Parse(s.URL); err == nil {
 		values = append(values, strings.FieldsFunc(parsed.RequestURI(), func(r rune) bool { return strings.ContainsRune("/?&=", r) })...)
 	}
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) }) // one may be a part of another
 	for _, value := range values {
-		if len(value) >= shortest {
+		if len(value) >= shortest && !strings.EqualFold(value, "Bearer") {
 			text = strings.ReplaceAll(text, value, "[secret]")
 		}
 	}

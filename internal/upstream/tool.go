@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -65,7 +64,10 @@ type Tool struct {
 	Upstream id.Upstream
 	Class    Class // empty until it is first confirmed
 
-	offered, confirmed []byte
+	waits     bool
+	offered   []byte
+	confirmed []byte      // read only while it differs from offered
+	decoded   *Definition // offered, once it has been asked for
 }
 
 // ToolName is the name under which agents see an upstream's tool.
@@ -90,10 +92,20 @@ func isWordRune(r rune) bool {
 }
 
 // Offered is the definition that the upstream gives now.
-func (t *Tool) Offered() *Definition { return decodeDefinition(t.offered) }
+func (t *Tool) Offered() *Definition {
+	if t.decoded == nil {
+		t.decoded = decodeDefinition(t.offered)
+	}
+	return t.decoded
+}
 
 // Confirmed is the definition that a person confirmed, or nil. Agents see no other.
-func (t *Tool) Confirmed() *Definition { return decodeDefinition(t.confirmed) }
+func (t *Tool) Confirmed() *Definition {
+	if t.waits {
+		return decodeDefinition(t.confirmed)
+	}
+	return t.Offered()
+}
 
 func decodeDefinition(stored []byte) (d *Definition) {
 	if json.Unmarshal(stored, &d) != nil {
@@ -106,7 +118,7 @@ func decodeDefinition(stored []byte) (d *Definition) {
 func (t *Tool) Digest() string { return change.Digest(string(t.offered)) }
 
 // Waits reports that the tool is new, or has changed since it was confirmed.
-func (t *Tool) Waits() bool { return !bytes.Equal(t.offered, t.confirmed) }
+func (t *Tool) Waits() bool { return t.waits }
 
 // Presumed is the tool's class, or, while it waits, the stricter of that and what its annotations suggest.
 func (t *Tool) Presumed() Class {
@@ -120,10 +132,10 @@ func (t *Tool) Presumed() Class {
 	return Classes.Read(t.Class)
 }
 
-const toolColumns = `t.name, t.upstream_id, t.class, t.offered, t.confirmed`
+const toolColumns = `t.name, t.upstream_id, t.class, t.waits, t.offered, CASE WHEN t.waits THEN t.confirmed END`
 
 func toolPlaces(t *Tool) []any {
-	return []any{&t.Name, &t.Upstream, &t.Class, &t.offered, &t.confirmed}
+	return []any{&t.Name, &t.Upstream, &t.Class, &t.waits, &t.offered, &t.confirmed}
 }
 
 // QueueTools reads the tools that an upstream offers, by name.

@@ -56,3 +56,23 @@ func TestToolNamesAreSafeAndApart(t *testing.T) {
 		t.Errorf("a plain name became %q", name)
 	}
 }
+
+func TestArgumentsAreSpeltAsTheToolHasThem(t *testing.T) {
+	t.Parallel()
+	tool := Definition{InputSchema: jsontext.Value(`{"properties":{"to":{},"id":{},"ID":{},"env":{"type":"object"},
+		"edits":{"items":{"properties":{"path":{}}}},"message":{"properties":{"subject":{}}}}}`)}
+	for args, allowed := range map[string]bool{
+		`{"to":1,"id":2,"ID":3,"other":4}`:      true,
+		`{"env":{"path":1,"PATH":2}}`:           true,
+		`{"edits":[{"path":1},{"path":2},7]}`:   true,
+		`{"To":1}`:                              false,
+		`{"to":1,"TO":2}`:                       false,
+		`{"other":1,"Other":2}`:                 false,
+		`{"edits":[{"path":1},{"Path":2}]}`:     false,
+		`{"message":{"subject":1,"ſubject":2}}`: false,
+	} {
+		if err := tool.CheckNames(jsontext.Value(args)); (err == nil) != allowed {
+			t.Errorf("%s: %v", args, err)
+		}
+	}
+}

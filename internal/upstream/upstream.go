@@ -85,7 +85,7 @@ func QueueList(b *pgx.Batch, org id.Org, into *[]Listed) {
 	change.QueueAll(b, into, func(l *Listed) []any { return append(places(&l.Upstream), &l.Tools, &l.Unconfirmed, &l.Agents) },
 		`SELECT `+columns+`, t.tools, t.unconfirmed, (SELECT count(*) FROM agents g WHERE g.org_id = $1 AND u.id = ANY (g.upstreams))
 		FROM upstreams u, LATERAL (
-			SELECT count(*) AS tools, count(*) FILTER (WHERE offered IS DISTINCT FROM confirmed) AS unconfirmed
+			SELECT count(*) AS tools, count(*) FILTER (WHERE waits) AS unconfirmed
 			FROM upstream_tools WHERE upstream_id = u.id AND offered IS NOT NULL) t
 		WHERE u.org_id = $1 ORDER BY u.name`, org)
 }

@@ -69,6 +69,9 @@ func (d *Door) forwarding(next sdk.MethodHandler) sdk.MethodHandler {
 			}
 			return answerResult(called.Answer), nil
 		}
+		if called.Result != nil {
+			return called.Result, nil
+		}
 		out := toolResult(called.Execution)
 		if called.Repeat {
 			out.Content = append(out.Content, &sdk.TextContent{Text: repeatNote})
