@@ -20,7 +20,6 @@ func (a *app) wireConnect() error {
 	})}
 	door.Mount(a.echo)
 	a.api.MountBriefing(a.baseURL, a.mcp.Catalogue)
-	a.console.MountQuickConnect(a.minter)
 	a.sweep("expire-oauth", time.Minute, grant.QueueSweep)
 	a.sweep("forget-rate-counts", time.Minute, ratelimit.QueueSweep)
 	return nil

@@ -10,13 +10,7 @@ import (
 	"countersign/views"
 )
 
-// MountQuickConnect adds the page that makes a key and wraps it in a text for an agent.
-func (c *Console) MountQuickConnect(minter *mint.Minter) {
-	c.org.GET("/connect/quick", opened(showQuickConnect))
-	c.org.POST("/connect/quick", accessPages{minter: minter}.quickConnect)
-}
-
-func showQuickConnect(v *visit, status int, form views.Form) error {
+func (accessPages) showQuickConnect(v *visit, status int, form views.Form) error {
 	view, err := v.read(nil)
 	if err != nil {
 		return err
@@ -32,7 +26,7 @@ func (p accessPages) quickConnect(v *visit) error {
 		return key.Token, err
 	})
 	if err != nil {
-		return v.invalid(form, err, showQuickConnect)
+		return v.invalid(form, err, p.showQuickConnect)
 	}
 	prompt, err := quickconnect.Prompt(v.console.config.BaseURL, token)
 	if err != nil {

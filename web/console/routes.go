@@ -4,13 +4,10 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"countersign/internal/account"
 	"countersign/internal/fault"
 	"countersign/internal/id"
-	"countersign/views"
 )
 
 const (
@@ -97,18 +94,4 @@ func (v *visit) signInURL() string {
 		return "/login"
 	}
 	return "/login?" + url.Values{"next": {next}}.Encode()
-}
-
-// SignedIn gives another door's page the console's session, sign-in, cross-origin check, headers and error pages.
-// The page's forms may lead on to another site, as consent does.
-func (c *Console) SignedIn(page func(echo.Context, account.Account, []account.Membership) error) echo.HandlerFunc {
-	return c.serve(accounts, func(v *visit) error {
-		v.Response().Header().Set("Content-Security-Policy", openFormPolicy)
-		return page(v.Context, v.account, v.orgs)
-	})
-}
-
-// Render sends another door's page in the bare layout.
-func (*Console) Render(ctx echo.Context, status int, title string, page templ.Component) error {
-	return render(ctx, status, views.Bare(title, page))
 }

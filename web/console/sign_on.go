@@ -74,11 +74,10 @@ func waitingIdentity(v *visit) (identity account.Identity, ok bool) {
 
 // invitationInNext is the token of the invitation that the person was on their way to, if any.
 func invitationInNext(v *visit) string {
-	token, _ := strings.CutPrefix(v.QueryParam("next"), views.JoinURL(""))
-	if token == v.QueryParam("next") {
-		return ""
+	if token, ok := strings.CutPrefix(v.QueryParam("next"), views.JoinURL("")); ok {
+		return token
 	}
-	return token
+	return ""
 }
 
 func (p signOnPages) showFirst(v *visit, status int, form views.Form) (err error) {

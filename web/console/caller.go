@@ -1,0 +1,30 @@
+package console
+
+import (
+	"net/http"
+
+	"countersign/internal/access"
+	"countersign/internal/change"
+)
+
+// credential is the signed-in person's in this org.
+func (v *visit) credential() access.Credential { return access.ForSession(v.org.Org, v.account.ID) }
+
+// read returns the person's view of this org, and sends the reads that queue adds with it. queue may be nil.
+func (v *visit) read(queue func(b *change.Batch)) (*access.View, error) {
+	return v.console.config.Reader.Read(v.ctx(), v.credential(), func(b *change.Batch) {
+		// This saves the layout a round trip. A form may yet change the count.
+		if v.waiting == nil && v.Request().Method == http.MethodGet {
+			v.queueWaiting(b)
+		}
+		if queue != nil {
+			queue(b)
+		}
+	})
+}
+
+// submit puts the person's change through the gate. A refusal is an error.
+func (v *visit) submit(asked change.Change) error {
+	_, err := v.console.config.Gate.Do(v.ctx(), v.credential(), asked)
+	return err
+}
