@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 
 	"countersign/internal/account"
@@ -18,26 +17,7 @@ type administrationFlags struct {
 }
 
 type accountAdminCommands struct {
-	ResetPassword resetPasswordCommand `cmd:"" help:"Set an account's password, and end its sessions."`
-}
-
-type resetPasswordCommand struct {
-	Email string `required:"" help:"The account's email. The new password comes from COUNTERSIGN_PASSWORD or a prompt."`
-	databaseFlags
-}
-
-func (c *resetPasswordCommand) Run(ctx context.Context) error {
-	password, err := readPassword()
-	if err != nil {
-		return err
-	}
-	return c.use(ctx, func(db *database) error {
-		person, err := account.NewStore(db.People).SetPassword(ctx, c.Email, password)
-		if err == nil {
-			fmt.Printf("%s has the new password, and is signed out everywhere.\n", person.Email)
-		}
-		return err
-	})
+	ResetPassword resetPasswordCommand `cmd:"" help:"Set an account's password, and end its sessions, personal tokens, invitations and agents' connections."`
 }
 
 func (a *app) wireAdministration() error {
@@ -55,7 +35,7 @@ func (a *app) wireAdministration() error {
 	a.console.MountFolders()
 	a.console.MountKinds()
 	a.console.MountMembers(invitations)
-	a.console.MountAccount()
+	a.console.MountAccount(a.minter)
 	a.console.MountJoin(invitations)
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"countersign/e2e/harness"
 	"countersign/e2e/mailtest"
+	"countersign/e2e/oauthtest"
 	"countersign/e2e/pages"
 )
 
@@ -35,10 +36,11 @@ func signInWith(t *testing.T, server *harness.Server, email, password string) *p
 func TestAccountPage(t *testing.T) {
 	t.Parallel()
 	scenarios(t, map[string]func(*testing.T, *harness.Org){
-		"the name changes":                    renaming,
-		"a new password ends other sessions":  changingPassword,
-		"signing out everywhere":              signingOutEverywhere,
-		"without mail the operator resets it": operatorResets,
+		"the name changes":                      renaming,
+		"a new password ends other sessions":    changingPassword,
+		"a new password ends what the old made": passwordEndsCredentials,
+		"signing out everywhere":                signingOutEverywhere,
+		"without mail the operator resets it":   operatorResets,
 	})
 }
 
@@ -64,6 +66,74 @@ func changingPassword(t *testing.T, o *harness.Org) {
 	wantSignedIn(t, signInWith(t, o.Server, o.Owner.Email, nextPassword), o.Owner.Email)
 }
 
+// made is what someone with the owner's password could have made, in two orgs, beside a colleague's own.
+type made struct {
+	*harness.Org
+	tokens          []harness.Client
+	agents          []*harness.Agent
+	link, theirLink string
+	colleague       *harness.Person
+	colleaguesAgent *harness.Agent
+}
+
+func makeCredentials(t *testing.T, o *harness.Org) made {
+	t.Helper()
+	second, colleague := o.Server.NewOrg(t, "on"), o.Member(t, "admin")
+	o.Server.Exec(t, `INSERT INTO members (org_id, account_id, role) VALUES ($1, $2, 'viewer')`, second.ID, o.Owner.ID)
+	page := pages.SignIn(t, o.Owner).Get(t, "/o/"+second.ID+"/tokens").Submit("Make token", pages.Fields{"name": "Laptop"})
+	elsewhere := harness.Client{URL: o.Server.URL, Token: page.Text("#secret pre")}
+	key := o.Owner.Key(t, "Script", "write")
+	return made{
+		Org: o, tokens: []harness.Client{o.Owner.Client, elsewhere},
+		agents: []*harness.Agent{key, key.Key(t, "Script", "read"), elsewhere.Key(t, "Script", "read"), oauthtest.Connect(t, o.Owner, "Writer", "read")},
+		link:   invitation(t, o.Owner, "owner"), theirLink: invitation(t, colleague, "viewer"),
+		colleague: colleague, colleaguesAgent: colleague.Key(t, "Script", "read"),
+	}
+}
+
+func (m made) wantEnded(t *testing.T, keptConnections bool) {
+	t.Helper()
+	for _, token := range m.tokens {
+		token.Get(t, "/api/status").Want(http.StatusUnauthorized)
+	}
+	status, revoked := http.StatusUnauthorized, "3"
+	if keptConnections {
+		status, revoked = http.StatusOK, ""
+	}
+	for _, agent := range m.agents {
+		agent.Get(t, "/api/status").Want(status)
+	}
+	pages.New(m.Server.URL).Get(t, m.link).Want(http.StatusGone)
+	pages.New(m.Server.URL).Get(t, m.theirLink).Want(http.StatusOK)
+	m.colleaguesAgent.Get(t, "/api/status").Want(http.StatusOK)
+	m.colleague.Get(t, "/api/audit?action=member_credentials_revoked").Want(http.StatusOK, "items.#", "1",
+		"items.0.detail.personal_token_ids.#", "1", "items.0.detail.invitation_ids.#", "1", "items.0.detail.connection_ids.#", revoked)
+}
+
+func passwordEndsCredentials(t *testing.T, first *harness.Org) {
+	for _, keep := range []bool{false, true} {
+		o, fields, flags := first.Server.NewOrg(t, "on"), pages.Fields{"current_password": harness.Password, "password": nextPassword}, []string{}
+		if keep {
+			fields["connections"], flags = "keep", []string{"--keep-connections"}
+		}
+		credentials := makeCredentials(t, o)
+		pages.SignIn(t, o.Owner).Get(t, "/account").Submit("Change password", fields).Want(http.StatusOK, "personal tokens and open invitations are revoked")
+		credentials.wantEnded(t, keep)
+
+		o = first.Server.NewOrg(t, "on")
+		credentials = makeCredentials(t, o)
+		if out := resetPassword(t, o, o.Owner.Email, flags...); out.Exit != 0 {
+			t.Fatalf("%+v", out)
+		}
+		credentials.wantEnded(t, keep)
+	}
+}
+
+func resetPassword(t *testing.T, o *harness.Org, email string, flags ...string) harness.Output {
+	t.Helper()
+	return harness.Run(t, append(o.Server.Env(), "COUNTERSIGN_PASSWORD="+nextPassword), append([]string{"admin", "reset-password", "--email", email}, flags...)...)
+}
+
 func signingOutEverywhere(t *testing.T, o *harness.Org) {
 	colleague := o.Member(t, "viewer")
 	here, there, theirs := pages.SignIn(t, o.Owner), pages.SignIn(t, o.Owner), pages.SignIn(t, colleague)
@@ -80,13 +150,10 @@ func signingOutEverywhere(t *testing.T, o *harness.Org) {
 func operatorResets(t *testing.T, o *harness.Org) {
 	pages.New(o.Server.URL).Get(t, "/login").Lacks("/sso").Follow("Forgot").Want(http.StatusOK, "Ask its operator").Count("input", 0)
 	old := pages.SignIn(t, o.Owner)
-	reset := func(email string) harness.Output {
-		return harness.Run(t, append(o.Server.Env(), "COUNTERSIGN_PASSWORD="+nextPassword), "admin", "reset-password", "--email", email)
-	}
-	if out := reset("nobody@example.com"); out.Exit == 0 || !strings.Contains(out.Stderr, "No account has the email nobody@example.com") {
+	if out := resetPassword(t, o, "nobody@example.com"); out.Exit == 0 || !strings.Contains(out.Stderr, "No account has the email nobody@example.com") {
 		t.Errorf("for an unknown email: %+v", out)
 	}
-	if out := reset(strings.ToUpper(o.Owner.Email)); out.Exit != 0 {
+	if out := resetPassword(t, o, strings.ToUpper(o.Owner.Email)); out.Exit != 0 {
 		t.Fatalf("%+v", out)
 	}
 	wantSignedIn(t, old, "")
@@ -117,7 +184,7 @@ func askReset(t *testing.T, o *harness.Org, email string) *pages.Page {
 }
 
 func resetByMail(t *testing.T, o *harness.Org, box *mailtest.Server) {
-	old, nobody := pages.SignIn(t, o.Owner), newEmail("example.com")
+	old, nobody, credentials := pages.SignIn(t, o.Owner), newEmail("example.com"), makeCredentials(t, o)
 	for _, status := range []int{http.StatusOK, http.StatusOK, http.StatusOK, http.StatusTooManyRequests} {
 		unknown, known := askReset(t, o, nobody).Want(status), askReset(t, o, " "+strings.ToUpper(o.Owner.Email)).Want(status)
 		if unknown.Text("body") != known.Text("body") {
@@ -135,6 +202,7 @@ func resetByMail(t *testing.T, o *harness.Org, box *mailtest.Server) {
 	form.Submit("Set password", pages.Fields{"password": nextPassword})
 	wantSignedIn(t, s, o.Owner.Email)
 	wantSignedIn(t, old, "")
+	credentials.wantEnded(t, false)
 	form.Submit("Set password", pages.Fields{"password": "a third passphrase"}).Want(http.StatusGone)
 	s.Get(t, link(2)).Want(http.StatusGone)
 	wantSignedIn(t, signInWith(t, o.Server, o.Owner.Email, nextPassword), o.Owner.Email)

@@ -60,7 +60,7 @@ func (s *Store) mailReset(ctx context.Context, email string) error {
 	switch {
 	case !account.HasPassword:
 		body += "That account has no password. Use single sign-on on the sign-in page."
-	case !account.EmailConfirmed: // it may be a stranger's, with tokens that a new password would not end
+	case !account.EmailConfirmed: // the account and its orgs may be a stranger's
 		body += "That account never confirmed this address, so it cannot be reset by mail. If it is yours, ask the server's operator to reset it."
 	default:
 		token, err := s.issueLink(ctx, toReset, account)

@@ -38,28 +38,6 @@ func QueueCreate(b *pgx.Batch, org id.Org, n New, owner id.Account) {
 	b.Queue(`INSERT INTO members (org_id, account_id, role) VALUES ($1, $2, $3)`, org, owner, change.Owner)
 }
 
-// Member is one person in an org.
-type Member struct {
-	Account id.Account  `json:"account_id"`
-	Name    string      `json:"name"`
-	Email   string      `json:"email"`
-	Role    change.Role `json:"role"`
-}
-
-const memberQuery = `SELECT a.id, a.name, a.email, m.role FROM members m JOIN accounts a ON a.id = m.account_id WHERE m.org_id = $1`
-
-func memberPlaces(m *Member) []any { return []any{&m.Account, &m.Name, &m.Email, &m.Role} }
-
-// QueueMembers reads an org's members by name.
-func QueueMembers(b *pgx.Batch, org id.Org, into *[]Member) {
-	change.QueueAll(b, into, memberPlaces, memberQuery+` ORDER BY lower(a.name), a.id`, org)
-}
-
-// QueueAdministrators reads the owners and admins, for a page that says who can help.
-func QueueAdministrators(b *pgx.Batch, org id.Org, into *[]Member) {
-	change.QueueAll(b, into, memberPlaces, memberQuery+` AND m.role IN ('owner', 'admin') ORDER BY m.joined_at LIMIT 20`, org)
-}
-
 // QueueActiveWriteConnections counts the connections that write directly whenever Agent writes is on.
 func QueueActiveWriteConnections(b *pgx.Batch, org id.Org, into *int) {
 	change.QueueValue(b, into, `SELECT count(*) FROM connections

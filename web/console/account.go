@@ -6,14 +6,18 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/fault"
+	"countersign/internal/mint"
 	"countersign/views"
 )
 
-type accountPages struct{ accounts *account.Store }
+type accountPages struct {
+	accounts *account.Store
+	minter   *mint.Minter
+}
 
 // MountAccount adds a person's own page, and the pages that reset a forgotten password.
-func (c *Console) MountAccount() {
-	p := accountPages{c.config.Accounts}
+func (c *Console) MountAccount(minter *mint.Minter) {
+	p := accountPages{c.config.Accounts, minter}
 	c.signedIn.GET("/account", opened(p.show))
 	c.signedIn.POST("/account/name", p.rename)
 	c.signedIn.POST("/account/password", p.changePassword)
@@ -45,13 +49,35 @@ func (p accountPages) rename(v *visit) error {
 
 func (p accountPages) changePassword(v *visit) error {
 	form := v.form()
-	err := v.signInOnce(func(ctx context.Context) (account.Account, error) {
+	message, err := p.setPassword(v, func(ctx context.Context) (account.Account, error) {
 		return p.accounts.ChangePassword(ctx, v.account, signInAttempt(v, v.account.Email, form.Get("current_password")), form.Get("password"))
 	})
 	if err != nil {
 		return v.invalid(form, err, p.show)
 	}
-	return v.done("/account", "Your password is changed, and you are signed out everywhere else.")
+	return v.done("/account", message)
+}
+
+// setPassword runs set, revokes what the old password could have made, and signs the person in again.
+func (p accountPages) setPassword(v *visit, set func(context.Context) (account.Account, error)) (message string, err error) {
+	keep := views.KeepsConnections(v.form())
+	err = v.signInOnce(func(ctx context.Context) (account.Account, error) {
+		person, err := set(ctx)
+		if err != nil {
+			return person, err
+		}
+		if err := p.minter.RevokeAll(ctx, person.ID, keep); err != nil {
+			v.console.config.Log.ErrorContext(ctx, "credentials outlived a password", "account", person.ID, "error", err)
+			return person, fault.New(http.StatusServiceUnavailable, fault.CodeUnavailable,
+				"Your password is changed, but some of your tokens may still work. Sign in with the new password and change it once more.")
+		}
+		return person, nil
+	})
+	message = "Your password is changed, and you are signed out everywhere else. Your personal tokens and open invitations are revoked"
+	if keep {
+		return message + ".", err
+	}
+	return message + ", and so are your agents' connections.", err
 }
 
 func (p accountPages) endSessions(v *visit) error {
@@ -100,11 +126,11 @@ func (p accountPages) showReset(v *visit, status int, form views.Form) error {
 
 func (p accountPages) reset(v *visit) error {
 	form := v.form()
-	err := v.signInOnce(func(ctx context.Context) (account.Account, error) {
+	message, err := p.setPassword(v, func(ctx context.Context) (account.Account, error) {
 		return p.accounts.ResetPassword(ctx, form.Get("token"), form.Get("password"))
 	})
 	if err != nil {
 		return v.invalid(form, err, p.showReset)
 	}
-	return v.done("/", "Your password is changed, and you are signed out everywhere else.")
+	return v.done("/", message)
 }
