@@ -35,7 +35,7 @@ func ProblemOf(err error) *Problem {
 	case postgres.Unavailable(err):
 		known = fault.New(http.StatusServiceUnavailable, fault.CodeUnavailable,
 			"The database is busy or away. If this call was a change, it may or may not have been made. "+
-				"Try again shortly: under the same Idempotency-Key, a change is never made twice.")
+				"Try again shortly. An Idempotency-Key on POST /api/changes, or a tool's idempotency_key, makes a repeat safe.")
 	default:
 		known = fault.New(http.StatusInternalServerError, fault.CodeInternal, "Something went wrong on the server. Its log has the cause.")
 	}
