@@ -66,7 +66,11 @@ func TestPolicyFile(t *testing.T) {
 		rules := org.Owner.Get(t, "/api/rules").Want(http.StatusOK, "items.#", "2").Body
 		exported := run(t, org, "policy", "export")
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(exported, "\n", "\r\n"))
-		for _, file := range []string{exported, samplePolicy, utf16, "\ufeff" + exported, "settings: {Agent_Writes: ' ON '}"} {
+		ending := func(when string) string { return strings.Replace(samplePolicy, "2999-01-31T09:00:00Z", when, 1) }
+		for _, file := range []string{
+			exported, samplePolicy, utf16, "\ufeff" + exported, "settings: {Agent_Writes: ' ON '}", "---\n" + samplePolicy + "---\n",
+			ending("2999-01-31 09:00:00+00:00"), ending("2999-01-31T10:00:00+0100"), ending("2999-01-31t09:00z"),
+		} {
 			if printed := run(t, org, "policy", "apply", save(t, "policy.yaml", file)); !strings.HasPrefix(printed, "No changes") {
 				t.Errorf("applying %q said %q", file, printed)
 			}
@@ -76,7 +80,7 @@ func TestPolicyFile(t *testing.T) {
 
 	t.Run("names that mean something in YAML survive the round trip", func(t *testing.T) {
 		org, _ := newOrg(t)
-		for _, name := range []string{"~", "<<", "!tag", "&a", "# c", "a: b", "- x", "2027", "1e3", "true", "'q", `"q`, "%x", "? y", "日本語 ✅", strings.Repeat("long ", 19) + "x"} {
+		for _, name := range []string{"~", "<<", "!tag", "&a", "# c", "a: b", "- x", "2027", "1e3", "true", "'q", `"q`, "“q”", "%x", "? y", "日本語 ✅", strings.Repeat("long ", 19) + "x"} {
 			agent := org.Owner.Key(t, name, "read")
 			org.Administer(t, "set_folder", J{"path": name, "capability": "read"})
 			org.Administer(t, "set_rule", J{"verdict": "ask", "agent_id": agent.ID, "path": name, "when": "after.body == '# a:\tb \u2028' // \n  && true"})
@@ -106,6 +110,8 @@ func TestPolicyFile(t *testing.T) {
 			{"approvers: 2", "approvers: 9", "line 19: approvers must be from 1 to 5."},
 			{"agent: Writer", "agent: Nobody", "line 22: the org has no agent named Nobody."},
 			{"path: notes", "path:", "line 24: path has no value."},
+			{"path: notes", "path: “notes”", "line 24: path starts with a curly quotation mark."},
+			{"T09:00:00Z", "", "line 25: ends_at must be a time with its zone"},
 			{"path: notes", "path: !notes x", "line 24: path must be one value."},
 			{"path: notes", "path: \x01", "line 24: this is not UTF-8 text."},
 			{"2999-01", "2001-01", "line 21: this rule's ends_at has already passed."},

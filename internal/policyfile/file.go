@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -140,16 +139,10 @@ func readRule(node *yaml.Node) (ruleEntry, error) {
 	lines, err := members(node, "a rule", fields{
 		"verdict": text(&r.Verdict), "agent": text(&r.agent.name), "person": text(&r.agent.person), "op": text(&r.Op), "effect": text(&r.Effect),
 		"kind": text(&r.Kind), "path": text(&r.Path), "tool": text(&r.Tool), "when": text(&r.When), "other_person": flag(&r.OtherPerson),
+		"ends_at": moment(&r.EndsAt),
 		"approvers": scalar(func(name, value string) (err error) {
 			if r.Approvers, err = strconv.Atoi(value); err != nil {
 				return fault.Invalid(name, "%s must be a whole number.", name)
-			}
-			return nil
-		}),
-		"ends_at": scalar(func(name, value string) error {
-			ends, err := time.Parse(time.RFC3339, value)
-			if r.EndsAt = &ends; err != nil {
-				return fault.Invalid(name, "%s must be a time with its zone, such as 2027-01-31T09:00:00Z.", name)
 			}
 			return nil
 		}),

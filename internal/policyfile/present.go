@@ -78,7 +78,7 @@ func mapping(pairs ...string) *yaml.Node {
 
 func word(value string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: value}
-	if node.ShortTag() == "!!null" {
+	if node.ShortTag() == "!!null" || startsCurly(value) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

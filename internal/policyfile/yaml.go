@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -47,13 +48,13 @@ func document(text string) (*yaml.Node, error) {
 	if errors.Is(err, io.EOF) {
 		return nil, at(1, "the file is empty. Start from what countersign policy export prints.")
 	}
-	if err == nil {
-		err = decoder.Decode(&second)
+	for err == nil {
+		// A closing --- starts an empty one.
+		if err = decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
+			return nil, at(second.Line, "a second document starts here, and a policy file has one.")
+		}
 	}
-	switch {
-	case err == nil:
-		return nil, at(second.Line, "a second document starts here, and a policy file has one.")
-	case errors.Is(err, io.EOF):
+	if errors.Is(err, io.EOF) {
 		return first.Content[0], nil
 	}
 	return nil, syntaxError(text, strings.TrimPrefix(err.Error(), "yaml: "))
@@ -148,12 +149,20 @@ func scalar(use func(name, value string) error) field {
 		switch {
 		case node.Kind != yaml.ScalarNode || node.Style&yaml.TaggedStyle != 0:
 			return at(node.Line, "%s must be one value. Put quotes around one that starts with [, { or !.", name)
+		case node.Style == 0 && startsCurly(value):
+			// Read as part of a path, they would make a Never rule match nothing.
+			return at(node.Line, "%s starts with a curly quotation mark. Use straight ones: \"like this\".", name)
 		case value == "" || node.Tag == "!!null":
 			// Read as "not set", an empty path would widen its rule to everything.
 			return at(node.Line, "%s has no value. Give it one, or remove the line.", name)
 		}
 		return lines{start: node.Line}.place(use(name, value))
 	}
+}
+
+func startsCurly(value string) bool {
+	first, _ := utf8.DecodeRuneInString(value)
+	return strings.ContainsRune("“”„‘’‚", first)
 }
 
 func text[T ~string](into *T) field {
@@ -181,5 +190,18 @@ func limit(into *change.Nullable[int]) field {
 			return fault.Invalid(name, "%s must be a whole number in plain digits, or %s.", name, noLimit)
 		}
 		return nil
+	})
+}
+
+func moment(into **time.Time) field {
+	return scalar(func(name, value string) error {
+		value = strings.Replace(strings.ToUpper(value), " ", "T", 1) // YAML's own tools write a space
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00"} {
+			if parsed, err := time.Parse(layout, value); err == nil {
+				*into = &parsed
+				return nil
+			}
+		}
+		return fault.Invalid(name, "%s must be a time with its zone, such as 2027-01-31T09:00:00Z.", name)
 	})
 }
