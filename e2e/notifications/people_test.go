@@ -117,7 +117,10 @@ func TestPeople(t *testing.T) {
 			Follow("confirm your email").Submit("Mail me a link", nil)
 		session.Get(t, regexp.MustCompile(`http\S+`).FindString(box.Wait(t, editor.Email, 2).Body)).Want(http.StatusOK, "Your email is confirmed.")
 		o.Owner.Post(t, "/api/deliveries/"+withheld+"/retry", nil).Want(http.StatusOK)
-		o.skipAhead(t)
+		const quiet = `SELECT count(*) FROM deliveries d JOIN channels c ON c.id = d.channel_id WHERE d.id = $1 AND state = 'pending' AND quiet_until > now()`
+		if s.Count(t, quiet, withheld) > 0 {
+			t.Error("the retry waits for the quiet to end")
+		}
 		wantText(t, box.Wait(t, editor.Email, 3).Body, []string{"notes/two"})
 	})
 

@@ -94,8 +94,10 @@ func QueueLogTest(b *pgx.Batch, org id.Org, d *Delivery) {
 		org, d.Channel, d.ID, d.Topic, d.State, d.Attempts, d.Result)
 }
 
-// QueueRetry makes a delivery that has not got through due at once. into is nil if there is no such delivery.
+// QueueRetry makes a delivery that has not got through due at once, even in a quiet. into is nil if there is no such delivery.
 func QueueRetry(b *pgx.Batch, org id.Org, delivery DeliveryID, into **Delivery) {
+	b.Queue(`UPDATE channels SET quiet_until = least(quiet_until, now())
+		WHERE id = (SELECT channel_id FROM deliveries WHERE org_id = $1 AND id = $2 AND state <> 'delivered')`, org, delivery)
 	change.QueueOne(b, into, deliveryPlaces, `UPDATE deliveries d SET state = 'pending', due_at = now() FROM channels c
 		WHERE d.org_id = $1 AND d.id = $2 AND c.id = d.channel_id AND d.state <> 'delivered' RETURNING `+deliveryColumns, org, delivery)
 }
