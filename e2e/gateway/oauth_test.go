@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"countersign/e2e/browser"
 	"countersign/e2e/harness"
 	"countersign/e2e/pages"
 	"countersign/e2e/upstreamtest"
@@ -99,6 +100,7 @@ func TestOAuthUpstreams(t *testing.T) {
 	each(t, harness.Start(t, upstreamtest.Flags...), map[string]func(*testing.T, *harness.Server){
 		"register, sign in and renew once across servers": oauthRenewal,
 		"a client registered beforehand":                  oauthPreRegistered,
+		"failures in a browser":                           failuresInABrowser,
 	})
 }
 
@@ -150,4 +152,48 @@ func oauthPreRegistered(t *testing.T, server *harness.Server) {
 		Follow("Replace credential").Submit("Replace credential", pages.Fields{"client_id": " countersign ", "client_secret": clientSecret + " "}).
 		Submit("Sign in", nil).Want(200, "will act there as the account").Lacks(clientSecret)
 	owner.Get(t, a.allow(t, page.Find("main a.primary").AttrOr("href", ""))).Want(200, "Healthy", "4 tools to confirm")
+}
+
+func failuresInABrowser(t *testing.T, server *harness.Server) {
+	a := &authority{}
+	f, tickets := front(t, server, upstreamtest.Options{}), upstreamtest.Start(t, upstreamtest.Options{Wrap: a.wrap})
+	b := browser.SignIn(t, f.Owner)
+	b.Go(server.URL + "/o/" + f.ID + "/settings/upstreams/new")
+	b.Type("[name=name]", "tickets")
+	b.Type("[name=url]", "tickets")
+	b.Click(`[value="oauth"]`)
+	b.Press("Add upstream")
+	b.Want("whole address", "enter any client secret again")
+	b.Look("upstream-new-refused")
+	browser.Eval[string](b, `document.querySelector("[name=url]").value = ""`)
+	b.Type("[name=url]", tickets.URL)
+	b.Press("Add upstream")
+	b.Look("upstream-needs-sign-in")
+	b.Press("Sign in")
+	b.Want("does not let Countersign register itself")
+	b.Look("upstream-cannot-register")
+	a.with(func() { a.registers = true })
+	b.Press("Sign in")
+	b.Look("upstream-sign-in")
+	back := a.allow(t, browser.Eval[string](b, `document.querySelector("main a.primary").href`))
+	b.Go(strings.Replace(back, "code=code", "error=access_denied", 1))
+	b.Want("Signing in to tickets was not allowed")
+	b.Look("upstream-sign-in-denied")
+	b.Press("Go back")
+	b.Want("Needs sign-in", "with OAuth")
+
+	unheard := f.propose(t, "mail_send", J{"do": "huge"})
+	f.Owner.Approve(t, unheard).Want(200)
+	f.collect(t, unheard).Want(200, "execution.state", "unknown")
+	b.Go(server.URL + "/o/" + f.ID + "/review/" + unheard)
+	b.Want("its outcome is unknown")
+	b.Look("call-unknown")
+
+	f.mail.Stop()
+	b.Go(server.URL + "/o/" + f.ID + "/settings/upstreams/" + f.upstream)
+	b.Press("Check now")
+	b.Want("Failing")
+	b.Look("upstream-failing")
+	b.Press("Remove")
+	b.Look("upstream-remove")
 }

@@ -84,14 +84,15 @@ func (d *Dispatcher) BeginSignIn(ctx context.Context, credential access.Credenti
 }
 
 // FinishSignIn takes the query that the browser came back with. Only the account that began can finish.
+// To that account it returns the sign-in even with an error.
 func (d *Dispatcher) FinishSignIn(ctx context.Context, account id.Account, query url.Values) (signIn SignIn, err error) {
 	stale := signInFailed("This sign-in has expired, was used already, or was begun by another account. Start again in Settings under Upstreams.")
 	state, err := base64.RawURLEncoding.DecodeString(query.Get("state"))
 	if err == nil {
 		state, err = d.Key.Open(stateOwner, state)
 	}
-	if err != nil || json.Unmarshal(state, &signIn) != nil || signIn.Account != account || time.Now().Unix() > signIn.Until {
-		return signIn, stale
+	if err != nil || json.Unmarshal(state, &signIn) != nil || signIn.Account != account {
+		return SignIn{}, stale
 	}
 	credential := access.ForSession(signIn.Org, account)
 	_, u, err := d.managed(ctx, credential, signIn.Upstream)
@@ -102,7 +103,7 @@ func (d *Dispatcher) FinishSignIn(ctx context.Context, account id.Account, query
 	switch issuer := query.Get("iss"); {
 	case err != nil:
 		return signIn, err
-	case u.Revision != signIn.Revision:
+	case u.Revision != signIn.Revision, time.Now().Unix() > signIn.Until:
 		return signIn, stale
 	case issuer != s.Client.Issuer && (issuer != "" || s.Client.NamesIssuer):
 		return signIn, signInFailed("The answer did not come from the authorisation server of %s, so it was not used.", u.Name)

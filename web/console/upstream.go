@@ -91,7 +91,10 @@ func agentsOnlyIn(these, notThose []string) (agents []id.Agent, err error) {
 }
 
 func (p upstreamPages) check(v *visit) error {
-	return p.changed(v, views.Form{}, p.gateway.Check(v.ctx(), v.credential(), upstreamOf(v)), "Checked.")
+	if err := p.gateway.Check(v.ctx(), v.credential(), upstreamOf(v)); err != nil {
+		return v.invalid(views.Form{}, err, p.show)
+	}
+	return v.redirect(views.UpstreamURL(v.org.Org, upstreamOf(v))) // its health says how it went
 }
 
 func (p upstreamPages) askRemove(v *visit) error {

@@ -156,6 +156,12 @@ func (p upstreamPages) beginSignIn(v *visit) error {
 
 func (p upstreamPages) finishSignIn(v *visit) error {
 	signIn, err := p.gateway.FinishSignIn(v.ctx(), v.account.ID, v.QueryParams())
+	if failed, ok := fault.As(err); ok && !signIn.Upstream.IsZero() {
+		// The browser comes from another site, so going back must mean the upstream's page.
+		v.org = v.membership(signIn.Org)
+		problem := views.Problem{Status: failed.Status, Message: failed.Message}
+		return v.page(failed.Status, problem.Title(), views.ProblemPage(problem, views.UpstreamURL(signIn.Org, signIn.Upstream)))
+	}
 	if err != nil {
 		return err
 	}
