@@ -70,7 +70,7 @@ func AccountPage(person account.Account, mails bool, f Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Subheading("Confirm your email", "Until you do, your password cannot be reset by mail, and someone who proves the address theirs can take it for a new account.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Subheading("Confirm your email", "Until you do, you get no notifications by mail, your password cannot be reset by mail, and someone who proves the address theirs can take it for a new account.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -58,7 +58,7 @@ func (c *bootstrapCommand) Run(ctx context.Context) error {
 			return err
 		}
 		minter := mint.New(reader, gate.New(reader, nil, "", slog.Default()))
-		if out.Token, err = minter.PersonalToken(ctx, out.Org, owner.ID, "admin bootstrap", bootstrapTokenDays); err != nil {
+		if out.Token, err = minter.PersonalToken(ctx, out.Org, owner, "admin bootstrap", bootstrapTokenDays); err != nil {
 			return err
 		}
 		return printJSON(out)

@@ -1,11 +1,14 @@
 package administration
 
 import (
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"countersign/e2e/harness"
 	"countersign/e2e/mailtest"
@@ -36,11 +39,12 @@ func signInWith(t *testing.T, server *harness.Server, email, password string) *p
 func TestAccountPage(t *testing.T) {
 	t.Parallel()
 	scenarios(t, map[string]func(*testing.T, *harness.Org){
-		"the name changes":                      renaming,
-		"a new password ends other sessions":    changingPassword,
-		"a new password ends what the old made": passwordEndsCredentials,
-		"signing out everywhere":                signingOutEverywhere,
-		"without mail the operator resets it":   operatorResets,
+		"the name changes":                         renaming,
+		"a new password ends other sessions":       changingPassword,
+		"a new password ends what the old made":    passwordEndsCredentials,
+		"a form sent during a reset makes nothing": formDuringReset,
+		"signing out everywhere":                   signingOutEverywhere,
+		"without mail the operator resets it":      operatorResets,
 	})
 }
 
@@ -126,6 +130,42 @@ func passwordEndsCredentials(t *testing.T, first *harness.Org) {
 			t.Fatalf("%+v", out)
 		}
 		credentials.wantEnded(t, keep)
+	}
+}
+
+// afterContinue is a body that is asked for only once the server has begun to read it, and so has loaded the session.
+type afterContinue struct {
+	io.Reader
+	first func()
+}
+
+func (b afterContinue) Read(into []byte) (int, error) {
+	b.first()
+	return b.Reader.Read(into)
+}
+
+func formDuringReset(t *testing.T, first *harness.Org) {
+	client := oauthtest.Register(t, first.Server.URL, J{})
+	for path, form := range map[string]string{
+		"/o/ORG/tokens": "name=Late&days=1", "/o/ORG/connect": "agent=Late&scope=read", "/o/ORG/settings/members/invite": "role=owner", client.AuthorizeURL(): "scope=read",
+	} {
+		o := first.Server.NewOrg(t, "on")
+		session := pages.SignIn(t, o.Owner).HTTP
+		session.Transport = &http.Transport{ExpectContinueTimeout: time.Minute, DisableKeepAlives: true}
+		body := afterContinue{strings.NewReader(form), sync.OnceFunc(func() { resetPassword(t, o, o.Owner.Email) })}
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, o.Server.URL+strings.Replace(path, "/ORG/", "/"+o.ID+"/", 1), body)
+		request.ContentLength = int64(len(form))
+		request.Header = http.Header{"Expect": {"100-continue"}, "Content-Type": {"application/x-www-form-urlencoded"}}
+		response, err := session.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		left := o.Server.Count(t, `SELECT count(*) FROM (SELECT org_id FROM tokens UNION ALL SELECT org_id FROM connections
+			UNION ALL SELECT org_id FROM invitations) made WHERE org_id = $1`, o.ID)
+		if left > 0 || response.StatusCode != http.StatusUnauthorized {
+			t.Errorf("%s answered %d and left %d credentials", path, response.StatusCode, left)
+		}
 	}
 }
 

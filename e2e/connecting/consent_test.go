@@ -18,6 +18,7 @@ func TestConsent(t *testing.T) {
 		"write is disabled while off":             writeIsDisabledWhileOff,
 		"the choices follow the org":              choicesFollowTheOrg,
 		"the same client reuses its agent":        sameClientReusesItsAgent,
+		"a looser mode shows its replay first":    looserModeIsReplayed,
 		"a flip before the exchange caps it":      flipBeforeExchange,
 		"only registered redirects get an answer": onlyRegisteredRedirects,
 		"a bad request goes back to the client":   badRequestsGoBack,
@@ -94,7 +95,7 @@ func sameClientReusesItsAgent(t *testing.T, server *harness.Server) {
 	first := oauthtest.Connect(t, s.Owner, "writer", "write", pages.Fields{"write_mode": "ask_first"})
 	first.Create(t, "notes/a", "x").Want(202, "because", "ask-first")
 	page := s.page(t).Want(200, "already have an agent of this name").Count("[name=write_mode][value=ask_first][checked]", 1)
-	code := oauthtest.Answer(t, page.Submit("Allow", pages.Fields{"scope": "write", "write_mode": ""})).Get("code")
+	code := oauthtest.Answer(t, page.Submit("Allow", pages.Fields{"scope": "write", "write_mode": ""}).Submit("Confirm and save", nil)).Get("code")
 	second := s.client.Agent(t, s.client.Exchange(t, code))
 	if second.ID != first.ID || second.ConnectionID == first.ConnectionID {
 		t.Errorf("the connections are %+v and %+v", first, second)
@@ -104,6 +105,25 @@ func sameClientReusesItsAgent(t *testing.T, server *harness.Server) {
 	s.Set(t, J{"default_write_mode": "ask_first"})
 	pages.SignIn(t, s.Member(t, "editor")).Post(t, s.client.AuthorizeURL(), url.Values{"scope": {"write"}, "write_mode": {"normal"}}).
 		Want(400, "Only an owner or admin can set a write mode looser")
+}
+
+func looserModeIsReplayed(t *testing.T, server *harness.Server) {
+	for _, loosen := range []func(*scene) *pages.Page{
+		func(s *scene) *pages.Page { return s.page(t).Submit("Allow", pages.Fields{"write_mode": "normal"}) },
+		func(s *scene) *pages.Page {
+			return s.session.Get(t, "/o/"+s.ID+"/connect").Submit("Make key", pages.Fields{"agent": " writer", "write_mode": "normal"})
+		},
+	} {
+		s := newScene(t, server, "on")
+		writer := s.Owner.Key(t, "Writer", "write", J{"write_mode": "ask_first"})
+		writer.Create(t, "notes/a", "x").Want(202)
+		replay := loosen(s).Want(200, "1 of 1 Request would have applied directly")
+		writer.Get(t, "/api/status").Want(200, "write_mode", "ask_first")
+		s.wantRows(t, "connections", 1)
+		replay.Submit("Confirm and save", nil)
+		writer.Get(t, "/api/status").Want(200, "write_mode", "normal")
+		s.wantRows(t, "connections", 2)
+	}
 }
 
 func flipBeforeExchange(t *testing.T, server *harness.Server) {
@@ -184,4 +204,11 @@ func pagesFit(t *testing.T, server *harness.Server) {
 	b.Look("device-allowed")
 	b.Go(server.URL + oauthtest.Register(t, server.URL, J{"client_name": strings.Repeat("W", 100)}).AuthorizeURL())
 	b.Look("consent-long-name")
+	s.Set(t, J{"agent_writes": "on"})
+	s.Owner.Key(t, "Writer", "write", J{"write_mode": "ask_first"}).Create(t, "notes/a", "x").Want(202)
+	b.Go(server.URL + s.client.AuthorizeURL())
+	b.Click("[name=write_mode][value=normal]")
+	b.Press("Allow")
+	b.Want("Before you save")
+	b.Look("consent-replay")
 }

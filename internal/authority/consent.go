@@ -35,16 +35,15 @@ func AskedScope(parameter string) policy.Scope {
 
 // Consent is a person's yes. An empty write mode means the org's default, for an agent that has its own too.
 type Consent struct {
-	Org     id.Org
-	Account id.Account
+	Session access.Credential
 	mint.Request
 }
 
 // Standing reads what the consent page shows: the person in the org, and their agent of that name if they have one.
-func (a *Authority) Standing(ctx context.Context, org id.Org, account id.Account, agentName string) (*access.View, *agent.Agent, error) {
+func (a *Authority) Standing(ctx context.Context, session access.Credential, account id.Account, agentName string) (*access.View, *agent.Agent, error) {
 	var existing *agent.Agent
-	view, err := a.config.Reader.Read(ctx, access.ForSession(org, account), func(b *pgx.Batch) {
-		agent.QueueByName(b, org, account, agentName, &existing)
+	view, err := a.config.Reader.Read(ctx, session, func(b *pgx.Batch) {
+		agent.QueueByName(b, session.Org, account, agentName, &existing)
 	})
 	return view, existing, err
 }
@@ -56,11 +55,10 @@ func (a *Authority) Allow(ctx context.Context, consent Consent, clientID, redire
 }
 
 func (a *Authority) connect(ctx context.Context, consent Consent, g grant.Grant, codeHash []byte) error {
-	credential := access.ForSession(consent.Org, consent.Account)
-	connection, err := a.config.Minter.Connect(ctx, credential, consent.Request, mint.Way{
+	connection, err := a.config.Minter.Connect(ctx, consent.Session, consent.Request, mint.Way{
 		Kind: change.OAuth, RefusedAction: ActionConsentRefused,
 		Queue: func(b *pgx.Batch, c *agent.Connection) {
-			g.Connection, g.Org, g.Account = c.ID, consent.Org, consent.Account
+			g.Connection, g.Org, g.Account = c.ID, consent.Session.Org, c.Agent.Person.ID
 			grant.QueueCreate(b, &g, codeHash)
 		},
 	})
@@ -68,6 +66,6 @@ func (a *Authority) connect(ctx context.Context, consent Consent, g grant.Grant,
 		return err
 	}
 	followDefault := agent.Changes{WriteMode: change.Send[policy.WriteMode](nil)}
-	_, err = a.config.Gate.Do(ctx, credential, change.With(change.OpSetAgent, agent.Patch{Agent: connection.Agent.ID, Changes: followDefault}))
+	_, err = a.config.Gate.Do(ctx, consent.Session, change.With(change.OpSetAgent, agent.Patch{Agent: connection.Agent.ID, Changes: followDefault}))
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/access"
+	"countersign/internal/account"
 	"countersign/internal/agent"
 	"countersign/internal/audit"
 	"countersign/internal/change"
@@ -26,7 +27,7 @@ const MaxTokenDays = 365
 
 // PersonalToken issues a token with which a signed-in person acts as themselves in one org.
 // It takes an account rather than a credential, so that no token can make another.
-func (m *Minter) PersonalToken(ctx context.Context, org id.Org, account id.Account, name string, days int) (string, error) {
+func (m *Minter) PersonalToken(ctx context.Context, org id.Org, person account.Account, name string, days int) (string, error) {
 	name, err := change.ParseName("name", name)
 	if err != nil {
 		return "", err
@@ -35,22 +36,22 @@ func (m *Minter) PersonalToken(ctx context.Context, org id.Org, account id.Accou
 		return "", fault.Invalid("days", "days must be from 1 to %d.", MaxTokenDays)
 	}
 	token, hash := access.NewToken(access.PersonalToken, org)
-	return token, m.gate.Transact(ctx, access.ForSession(org, account), func(ctx context.Context, tx *gate.Tx) error {
+	return token, m.gate.Transact(ctx, access.ForSession(org, person.ID).InGeneration(person.Generation), func(ctx context.Context, tx *gate.Tx) error {
 		if err := tx.Open(ctx, change.Locks{}, func(*pgx.Batch) {}); err != nil {
 			return err
 		}
 		agent.QueueToken(tx.Writes, org, hash, agent.Token{
-			ID: id.New[id.Token](), Account: account, Name: name, ExpiresAt: new(tx.View.Now.AddDate(0, 0, days)),
+			ID: id.New[id.Token](), Account: person.ID, Name: name, ExpiresAt: new(tx.View.Now.AddDate(0, 0, days)),
 		})
 		return commitToken(ctx, tx, ActionTokenMinted, name)
 	})
 }
 
 // RevokePersonalToken ends one of a person's own tokens.
-func (m *Minter) RevokePersonalToken(ctx context.Context, org id.Org, account id.Account, token id.Token) error {
-	return m.gate.Transact(ctx, access.ForSession(org, account), func(ctx context.Context, tx *gate.Tx) error {
+func (m *Minter) RevokePersonalToken(ctx context.Context, org id.Org, person id.Account, token id.Token) error {
+	return m.gate.Transact(ctx, access.ForSession(org, person), func(ctx context.Context, tx *gate.Tx) error {
 		var tokens []agent.Token
-		if err := tx.Open(ctx, change.Locks{Org: true}, func(b *pgx.Batch) { agent.QueuePersonalTokens(b, org, account, &tokens) }); err != nil {
+		if err := tx.Open(ctx, change.Locks{Org: true}, func(b *pgx.Batch) { agent.QueuePersonalTokens(b, org, person, &tokens) }); err != nil {
 			return err
 		}
 		i := slices.IndexFunc(tokens, func(t agent.Token) bool { return t.ID == token })

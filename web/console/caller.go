@@ -7,8 +7,10 @@ import (
 	"countersign/internal/change"
 )
 
-// credential is the signed-in person's in this org.
-func (v *visit) credential() access.Credential { return access.ForSession(v.org.Org, v.account.ID) }
+// credential is the signed-in person's in this org. It fails even within this request once their sessions are ended.
+func (v *visit) credential() access.Credential {
+	return access.ForSession(v.org.Org, v.account.ID).InGeneration(v.account.Generation)
+}
 
 // read returns the person's view of this org, and sends the reads that queue adds with it. queue may be nil.
 func (v *visit) read(queue func(b *change.Batch)) (*access.View, error) {

@@ -50,9 +50,30 @@ func (accessPages) showConnect(v *visit, status int, form views.Form) error {
 	return v.page(status, "Connect", views.ConnectPage(list, v.console.config.BaseURL, form))
 }
 
+// replayKeyMode is replayFirst for a new key that sets the write mode of an agent that exists.
+func replayKeyMode(v *visit, form views.Form) (shown bool, err error) {
+	name, nameErr := change.ParseName("agent", form.Get("agent"))
+	mode := policy.WriteMode(form.Get("write_mode"))
+	if nameErr != nil || mode == "" {
+		return false, nil //nolint:nilerr // minting meets the same, and the form says so
+	}
+	var existing *agent.Agent
+	if _, err := v.read(func(b *change.Batch) { agent.QueueByName(b, v.org.Org, v.account.ID, name, &existing) }); err != nil {
+		return false, err
+	}
+	page, err := v.console.ModeReplay(v.Request(), v.credential(), existing, mode, v.orgURL("connect"))
+	if err != nil || page == nil {
+		return false, err
+	}
+	return true, v.page(http.StatusOK, views.ReplayTitle, page)
+}
+
 // makeKey answers with the key itself: a redirect would have to keep it somewhere.
 func (p accessPages) makeKey(v *visit) error {
 	form := v.form()
+	if shown, err := replayKeyMode(v, form); shown || err != nil {
+		return err
+	}
 	token, err := v.once(func(ctx context.Context) (string, error) {
 		key, err := p.minter.Key(ctx, v.credential(), mint.Request{
 			Agent: form.Get("agent"), Scope: policy.Scope(form.Get("scope")), WriteMode: policy.WriteMode(form.Get("write_mode")),

@@ -25,7 +25,7 @@ func (p accessPages) makeToken(v *visit) error {
 	form := v.form()
 	days, _ := strconv.Atoi(form.Trimmed("days")) // what is not a number is out of range, and is refused as that
 	token, err := v.once(func(ctx context.Context) (string, error) {
-		return p.minter.PersonalToken(ctx, v.org.Org, v.account.ID, form.Get("name"), days)
+		return p.minter.PersonalToken(ctx, v.org.Org, v.account, form.Get("name"), days)
 	})
 	if err != nil {
 		return v.invalid(form, err, p.showTokens)

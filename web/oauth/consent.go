@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"countersign/internal/access"
 	"countersign/internal/account"
 	"countersign/internal/authority"
 	"countersign/internal/fault"
@@ -39,27 +40,33 @@ func (d *Door) consent(c echo.Context, person account.Account, orgs []account.Me
 	if chosen < 0 {
 		return fault.NotFound("org")
 	}
-	status := http.StatusOK
-	if posted {
-		err := q.allow(authority.Consent{Org: orgs[chosen].Org, Account: person.ID, Request: mint.Request{
-			Agent: q.asker.Agent, Scope: policy.Scope(form.Get("scope")),
-			WriteMode: policy.WriteMode(form.Get("write_mode")), Untrusted: form.Checked("untrusted"),
-		}})
-		refusal, ok := fault.As(err)
-		if !ok || refusal.Field == "" {
-			return err
-		}
-		status, form.Errors = http.StatusBadRequest, []views.FieldError{{Field: refusal.Field, Message: refusal.Message}}
-	}
-	view, existing, err := d.Authority.Standing(c.Request().Context(), orgs[chosen].Org, person.ID, q.asker.Agent)
+	session := access.ForSession(orgs[chosen].Org, person.ID).InGeneration(person.Generation)
+	view, existing, err := d.Authority.Standing(c.Request().Context(), session, person.ID, q.asker.Agent)
 	if err != nil {
 		return err
 	}
 	page.Org, page.Person, page.Orgs, page.Existing = view.Org, view.Person, orgLinks(c, orgs, chosen), existing
+	title := "Connect " + q.asker.Agent
 	if !posted {
-		form = page.Preselected()
+		return d.Pages.Render(c, http.StatusOK, title, views.ConsentPage(page, page.Preselected()))
 	}
-	return d.Pages.Render(c, status, "Connect "+q.asker.Agent, views.ConsentPage(page, form))
+	request := mint.Request{
+		Agent: q.asker.Agent, Scope: policy.Scope(form.Get("scope")),
+		WriteMode: policy.WriteMode(form.Get("write_mode")), Untrusted: form.Checked("untrusted"),
+	}
+	switch replay, err := d.Pages.ModeReplay(c.Request(), session, existing, request.WriteMode, page.Action); {
+	case err != nil:
+		return err
+	case replay != nil:
+		return d.Pages.Render(c, http.StatusOK, views.ReplayTitle, replay)
+	}
+	err = q.allow(authority.Consent{Session: session, Request: request})
+	refusal, ok := fault.As(err)
+	if !ok || refusal.Field == "" {
+		return err
+	}
+	form.Errors = []views.FieldError{{Field: refusal.Field, Message: refusal.Message}}
+	return d.Pages.Render(c, http.StatusBadRequest, title, views.ConsentPage(page, form))
 }
 
 // orgLinks lead to the same request in each org, so that the choices shown are always those of the org chosen.

@@ -10,11 +10,14 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"countersign/internal/access"
 	"countersign/internal/account"
+	"countersign/internal/agent"
 	"countersign/internal/authority"
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/grant"
+	"countersign/internal/policy"
 	"countersign/internal/wire"
 )
 
@@ -28,11 +31,12 @@ const (
 	verifyPath    = "/device"
 )
 
-// Pages is what the console lends: its session, its layout and its error page.
+// Pages is what the console lends: its session, its layout, its error page and its replay.
 type Pages interface {
 	SignedIn(page func(echo.Context, account.Account, []account.Membership) error) echo.HandlerFunc
 	Render(ctx echo.Context, status int, title string, page templ.Component) error
 	Fail(ctx echo.Context, err error) error
+	ModeReplay(posted *http.Request, person access.Credential, existing *agent.Agent, mode policy.WriteMode, cancelURL string) (templ.Component, error)
 }
 
 // Door serves OAuth.
