@@ -51,14 +51,21 @@ func (d *Door) unlessStranger(ctx context.Context, err error) error {
 	return err
 }
 
+// checkToken notes a refusal if there is one. It may run on one of the SDK's goroutines.
+func (x *exchange) checkToken() {
+	ctx := x.request.Context()
+	defer x.door.contain(ctx, "the token check", new(error))
+	if err := x.door.unlessStranger(ctx, nil); err != nil {
+		_ = x.door.fail(ctx, err)
+	}
+}
+
 func (x *exchange) WriteHeader(status int) {
 	if x.started {
 		return
 	}
-	if ctx := x.request.Context(); !x.worked.Load() && x.refusal.Load() == nil {
-		if err := x.door.unlessStranger(ctx, nil); err != nil {
-			_ = x.door.fail(ctx, err) // for the refusal that it notes
-		}
+	if !x.worked.Load() && x.refusal.Load() == nil {
+		x.checkToken()
 	}
 	refusal := x.refusal.Load()
 	x.started, x.replaced = true, refusal != nil

@@ -65,13 +65,16 @@ func New(config Config) (*Door, error) {
 
 // recovering keeps a panic, which the SDK would let end the process, to its own request.
 func (d *Door) recovering(next sdk.MethodHandler) sdk.MethodHandler {
-	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				result, err = nil, d.fail(ctx, fmt.Errorf("panic in %s: %v\n%s", method, cause, debug.Stack()))
-			}
-		}()
+	return func(ctx context.Context, method string, request sdk.Request) (_ sdk.Result, err error) {
+		defer d.contain(ctx, method, &err)
 		return next(ctx, method, request)
+	}
+}
+
+// contain is deferred, and makes a panic the error.
+func (d *Door) contain(ctx context.Context, in string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = d.fail(ctx, fmt.Errorf("panic in %s: %v\n%s", in, cause, debug.Stack()))
 	}
 }
 
