@@ -79,6 +79,9 @@ func (c Client) Edited(path string, s Server) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
+	if target, linkErr := os.Readlink(path); err != nil && linkErr == nil {
+		return "", fmt.Errorf("%s is a link to %s, which does not exist", path, target)
+	}
 	edited, err := c.With(string(present), s)
 	if err != nil {
 		return "", fmt.Errorf("%s was left as it is: %w", path, err)

@@ -1,6 +1,7 @@
 package clientconfig_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,6 +21,7 @@ func TestOnlyTheEntryChanges(t *testing.T) {
 	const table = "[mcp_servers.cs]\ncommand = CMD\nargs = ['mcp','x']\n"
 	for name, c := range map[string]struct{ client, before, after string }{
 		"blank":          {"cursor", " \n", "{\n  'mcpServers': {\n" + entry + "\n  }\n}\n"},
+		"only comments":  {"vscode", "// none yet\n", "// none yet\n{\n  'servers': {\n" + entry + "\n  }\n}\n"},
 		"null":           {"vscode", "{\n  'servers': null\n}", "{\n  'servers': {\n" + entry + "\n  }\n}"},
 		"numbers, order": {"claude-code", "{\n  'z': 1.10e3,\n  'a': {'mcpServers': {}}\n}\n", "{\n  'z': 1.10e3,\n  'a': {'mcpServers': {}},\n  'mcpServers': {\n" + entry + "\n  }\n}\n"},
 		"comments": {"vscode", "// mine\n{\n  'servers': {\n    'a': {} // first\n  }\n} // end",
@@ -74,6 +76,9 @@ func TestInstallKeepsALinkAndAMode(t *testing.T) {
 	text, _ := os.ReadFile(file)
 	if info, _ := os.Stat(file); info.Mode() != 0o640 || !strings.HasPrefix(string(text), "[mcp_servers.cs]") {
 		t.Errorf("the file has mode %v and holds %q", info.Mode(), text)
+	}
+	if err := errors.Join(os.Remove(file), clientconfig.Clients["codex"].Install(link, server)); err == nil || !strings.Contains(err.Error(), "is a link to "+file) {
+		t.Errorf("a link to nothing gave %v", err)
 	}
 }
 

@@ -17,6 +17,8 @@ func editJSON(key string) func(text, newline string, s Server) (string, error) {
 	return func(text, newline string, s Server) (string, error) {
 		if strings.Trim(text, whitespace) == "" {
 			text = "{}" + newline
+		} else if filled := strings.TrimSuffix(text, newline) + newline + "{}" + newline; parses(filled) {
+			text = filled // it held only comments
 		}
 		document, err := hujson.Parse([]byte(text + "\n")) // a comment on the last line needs its end
 		if err != nil {
@@ -43,6 +45,11 @@ func editJSON(key string) func(text, newline string, s Server) (string, error) {
 		entry.become(s)
 		return strings.TrimSuffix(string(document.Pack()), "\n"), nil
 	}
+}
+
+func parses(text string) bool {
+	_, err := hujson.Parse([]byte(text))
+	return err == nil
 }
 
 // object is a JSON object with the line break and indentation of its closing brace, and one step more.
