@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 
@@ -22,10 +23,10 @@ import (
 const bootstrapTokenDays = 30
 
 type adminCommand struct {
-	Bootstrap bootstrapCommand `cmd:"" help:"Create an account if it is new, and an org that it owns. Prints the org's id and a personal token."`
-	Backup    backupCommand    `cmd:"" help:"Write the database and the secret key to a file. Servers can keep running."`
-	Restore   restoreCommand   `cmd:"" help:"Fill an empty database and data directory from a backup."`
-	accountAdminCommands
+	Bootstrap     bootstrapCommand     `cmd:"" help:"Create an account if it is new, and an org that it owns. Prints the org's id and a personal token."`
+	Backup        backupCommand        `cmd:"" help:"Write the database and the secret key to a file. Servers can keep running."`
+	Restore       restoreCommand       `cmd:"" help:"Fill an empty database and data directory from a backup."`
+	ResetPassword resetPasswordCommand `cmd:"" help:"Set an account's password, and end its sessions, personal tokens, invitations and agents' connections."`
 }
 
 type bootstrapCommand struct {
@@ -73,8 +74,17 @@ func readPassword() (string, error) {
 	if !term.IsTerminal(terminal) {
 		return "", errors.New("set COUNTERSIGN_PASSWORD, or run this in a terminal to be asked for the password")
 	}
-	fmt.Fprint(os.Stderr, "Password: ")
-	password, err := term.ReadPassword(terminal)
-	fmt.Fprintln(os.Stderr)
-	return string(password), err
+	// In raw mode Ctrl-C ends the prompt. As a signal it would only cancel a context.
+	before, err := term.MakeRaw(terminal)
+	if err != nil {
+		return "", err
+	}
+	password, err := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{os.Stdin, os.Stderr}, "").ReadPassword("Password: ")
+	if errors.Is(err, io.EOF) {
+		err = errors.New("no password was given")
+	}
+	return password, errors.Join(err, term.Restore(terminal, before))
 }

@@ -24,12 +24,9 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	if _, err := os.Lstat(c.File); err == nil {
 		return fmt.Errorf("%s exists, and a backup overwrites nothing; choose another name", c.File)
 	}
-	db, err := c.locate()
+	db, err := c.locateExisting()
 	if err != nil {
 		return err
-	}
-	if db.url == "" && !postgres.HasLocal(db.dataDir) {
-		return fmt.Errorf("there is no database in %s; give the server's --data-dir or DATABASE_URL", db.dataDir)
 	}
 	return db.whileRunning(ctx, func() error {
 		snapshot, err := postgres.OpenSnapshot(ctx, db.url)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 
@@ -15,7 +16,7 @@ const keyVariable = "COUNTERSIGN_SECRET_KEY"
 // databaseFlags say where the data is.
 type databaseFlags struct {
 	DataDir     string `env:"COUNTERSIGN_DATA_DIR" type:"path" help:"Where keys are kept, and the private database if there is no other."`
-	DatabaseURL string `env:"DATABASE_URL,COUNTERSIGN_DATABASE_URL" help:"An outside PostgreSQL, 15 or newer. Without it, a private one is run."`
+	DatabaseURL string `env:"COUNTERSIGN_DATABASE_URL,DATABASE_URL" help:"An outside PostgreSQL, 15 or newer. Without it, a private one is run."`
 }
 
 // database is a database and the directory that goes with it.
@@ -30,6 +31,15 @@ func (f databaseFlags) locate() (db *database, err error) {
 	db = &database{url: f.DatabaseURL, dataDir: f.DataDir}
 	if db.dataDir == "" {
 		db.dataDir, err = postgres.DefaultDataDir()
+	}
+	return db, err
+}
+
+// locateExisting is locate for a command that must not start a new database where a flag was forgotten.
+func (f databaseFlags) locateExisting() (*database, error) {
+	db, err := f.locate()
+	if err == nil && db.url == "" && !postgres.HasLocal(db.dataDir) {
+		return nil, fmt.Errorf("there is no database in %s; give the server's --data-dir or DATABASE_URL", db.dataDir)
 	}
 	return db, err
 }
@@ -76,8 +86,11 @@ func (db *database) existingKey() (*secret.Key, error) {
 // secretKey is existingKey, made if there is none.
 func (db *database) secretKey() (*secret.Key, error) {
 	key, err := db.existingKey()
-	if errors.Is(err, fs.ErrNotExist) {
-		return secret.Load(db.dataDir)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
 	}
-	return key, err
+	if key, err = secret.Load(db.dataDir); err != nil {
+		return nil, fmt.Errorf("%w; give a --data-dir that this user can write to, or set %s", err, keyVariable)
+	}
+	return key, nil
 }

@@ -26,12 +26,18 @@ type commands struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	tidyEnvironment()
 	parsed := kong.Parse(new(commands),
 		kong.Name("countersign"),
 		kong.Description("Decide how far AI agents go."),
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}),
 		kong.Vars{"version": version()},
+		addressRanges,
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 	err := parsed.Run()

@@ -19,6 +19,9 @@ type resetPasswordCommand struct {
 }
 
 func (c *resetPasswordCommand) Run(ctx context.Context) error {
+	if _, err := c.locateExisting(); err != nil {
+		return err
+	}
 	password, err := readPassword()
 	if err != nil {
 		return err

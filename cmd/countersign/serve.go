@@ -99,6 +99,9 @@ func (f *serverFlags) serve(ctx context.Context, where databaseFlags, prepare fu
 }
 
 func listen(ctx context.Context, flag, address string) (net.Listener, error) {
+	if _, _, err := net.SplitHostPort(address); err != nil { // Listen would take a blank for every interface
+		return nil, fmt.Errorf("%s must be a host and a port, such as 127.0.0.1:8080, not %q", flag, address)
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)

@@ -16,10 +16,6 @@ type administrationFlags struct {
 	OIDCDomains      []string `name:"oidc-domains" env:"COUNTERSIGN_OIDC_DOMAINS" group:"Single sign-on" placeholder:"DOMAIN" help:"Email domains whose people get an account, in no org, without an invitation."`
 }
 
-type accountAdminCommands struct {
-	ResetPassword resetPasswordCommand `cmd:"" help:"Set an account's password, and end its sessions, personal tokens, invitations and agents' connections."`
-}
-
 func (a *app) wireAdministration() error {
 	if err := a.wireSignIn(); err != nil {
 		return err
