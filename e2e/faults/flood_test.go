@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"countersign/e2e/harness"
@@ -13,9 +14,9 @@ import (
 	"countersign/internal/policy"
 )
 
-func flood(t *testing.T, c harness.Client, folder string, n int) (answers []<-chan *harness.Response) {
+func flood(t *testing.T, c harness.Client, folder, body string, n int) (answers []<-chan *harness.Response) {
 	for i := range n {
-		answers = append(answers, later(t, c, http.MethodPost, "/api/changes", J{"op": "create", "path": fmt.Sprint(folder, "/", i), "body": "Text."}))
+		answers = append(answers, later(t, c, http.MethodPost, "/api/changes", J{"op": "create", "path": fmt.Sprint(folder, "/", i), "body": body}))
 	}
 	return answers
 }
@@ -29,7 +30,8 @@ func TestAFullPool(t *testing.T) {
 	browser, editor := pages.SignIn(t, noisy.Owner), noisy.Member(t, change.Editor)
 
 	release := stall(t, noisy)
-	answers := append(flood(t, flooder.Client, "agent", 64), flood(t, editor.Client, "script", 16)...)
+	large := strings.Repeat("word ", 8000) // small changes would share a connection
+	answers := append(flood(t, flooder.Client, "agent", large, 64), flood(t, editor.Client, "script", large, 16)...)
 	harness.Eventually(t, "both pools have a queue", func() bool {
 		return metric(t, s, `pool_queued{pool="agents"}`) > 0 && metric(t, s, `pool_queued{pool="people"}`) > 0
 	})
@@ -62,7 +64,7 @@ func TestFloodsThatAreNotStalled(t *testing.T) {
 
 	t.Run("a busy agent is never turned away", func(t *testing.T) {
 		_, writer := busyOrg(t, s)
-		for _, answer := range flood(t, writer.Client, "busy", 64) {
+		for _, answer := range flood(t, writer.Client, "busy", "Text.", 64) {
 			wantLater(t, answer, http.StatusOK, `"applied"`)
 		}
 	})

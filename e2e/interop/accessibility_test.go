@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,6 +19,7 @@ import (
 	"countersign/e2e/oauthtest"
 	"countersign/e2e/pages"
 	"countersign/e2e/upstreamtest"
+	"countersign/internal/suggest"
 )
 
 const (
@@ -45,6 +47,8 @@ func TestAccessibility(t *testing.T) {
 		"form":     func(a *auditor) { newSampleOrg(a.t, server).tourForms(a) },
 		"outsider": func(a *auditor) { tourAsOutsider(a, server.NewOrg(a.t, "off"), box) },
 		"first":    tourFirstRun,
+		"history":  func(a *auditor) { tourHistory(a, server.NewOrg(a.t, "on")) },
+		"failure":  tourFailures,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -181,6 +185,10 @@ func tourAsOutsider(a *auditor, org *harness.Org, box *mailtest.Server) {
 	a.visit("join-signed-in", invite(org.Server.NewOrg(a.t, "off")), shown)
 	a.Want("Accept invitation")
 	a.visit("consent", oauthtest.Register(a.t, a.server, harness.J{"client_name": "Chat app"}).AuthorizeURL(), shown)
+	a.open("/orgs/new")
+	a.send("Create org", pages.Fields{"name": "Globex"})
+	a.visit("consent-with-orgs", oauthtest.Register(a.t, a.server, harness.J{"client_name": "Chat app"}).AuthorizeURL(), shown)
+	a.Want("Acme", "Globex")
 	a.visit("device", "/device", shown)
 	device := oauthtest.New(a.server, "countersign").Post(a.t, "/oauth/device", "agent", "Coding agent", "computer", "laptop").Want(shown)
 	a.submit("device-consent", "Continue", pages.Fields{"user_code": device.Text("user_code")}, shown)
@@ -197,4 +205,42 @@ func tourFirstRun(a *auditor) {
 	for _, link := range []string{"Review", "To verify", "Decided", "Records", "Activity", "Settings", "Rules", "Folders", "Upstreams", "Actions", "Notifications", "Insights"} {
 		a.submit(strings.ToLower(strings.ReplaceAll(link, " ", "-")), link, nil, shown)
 	}
+}
+
+// tourHistory checks what shows only once an agent has been at work for a while.
+func tourHistory(a *auditor, org *harness.Org) {
+	agent := org.Owner.Key(a.t, "Scribe", "write", harness.J{"write_mode": "ask_first"})
+	for i := range suggest.MinApproved {
+		org.Owner.Approve(a.t, agent.Create(a.t, "meetings/"+strconv.Itoa(i), "Minutes.").Text("proposal_id")).Want(shown)
+	}
+	org.Owner.Get(a.t, "/api/audit/checkpoint").Want(shown) // Insights counts what is sealed
+	a.signIn(org.Owner)
+	a.visit("suggestion", "/o/"+org.ID+"/settings/insights", shown)
+	a.Want("Apply this suggestion")
+
+	org.Owner.Do(a.t, http.MethodDelete, "/api/tokens/"+agent.ConnectionID, nil).Want(shown)
+	a.visit("revoked", "/o/"+org.ID+"/connect?state=revoked", shown)
+	a.Want("Scribe")
+}
+
+// tourFailures breaks a server of its own.
+func tourFailures(a *auditor) {
+	server := harness.Start(a.t)
+	a.server, server.MayLogErrors = server.URL, true
+	org := server.NewOrg(a.t, "on")
+	a.open("/login")
+	guess := pages.Fields{"email": "nobody@example.com", "password": "wrong"}
+	for range 10 {
+		a.send("Sign in", guess)
+	}
+	a.submit("too-many", "Sign in", guess, http.StatusTooManyRequests)
+
+	a.signIn(org.Owner)
+	server.Exec(a.t, `ALTER TABLE records RENAME TO broken;
+		CREATE FUNCTION shut_down() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE admin_shutdown; END';
+		CREATE TRIGGER shut_down BEFORE INSERT ON events EXECUTE FUNCTION shut_down()`)
+	a.visit("server-error", "/o/"+org.ID+"/records", http.StatusInternalServerError)
+	a.open("/o/" + org.ID + "/settings")
+	a.submit("unavailable", "Turn off", nil, http.StatusServiceUnavailable)
+	a.Want("may or may not")
 }

@@ -64,7 +64,7 @@ func (a *auditor) faults() (found []string) {
 	}
 	for _, complaint := range a.complaints() {
 		// Chromium also reports a page's own status, which the test has chosen.
-		if !strings.Contains(complaint.Text, "status of 4") || complaint.URL != a.URL() {
+		if !strings.Contains(complaint.Text, "status of ") || complaint.URL != a.URL() {
 			found = append(found, "in the console: "+complaint.Text+" "+complaint.URL)
 		}
 	}

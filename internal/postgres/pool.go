@@ -5,7 +5,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
@@ -75,11 +74,6 @@ func (db *DB) Close() {
 // OpenPool opens one more pool, of at most size connections, for background work. Close it before db.
 func (db *DB) OpenPool(ctx context.Context, size int32) (*pgxpool.Pool, error) {
 	return db.openPool(ctx, size, backgroundWait)
-}
-
-// OpenPool opens a pool of at most size connections by itself.
-func OpenPool(ctx context.Context, url string, size int32) (*pgxpool.Pool, error) {
-	return (&DB{url: url, pulse: &pulse{conns: map[net.Conn]struct{}{}}}).OpenPool(ctx, size)
 }
 
 func (db *DB) openPool(ctx context.Context, size int32, wait time.Duration) (*pgxpool.Pool, error) {
