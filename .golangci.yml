@@ -70,11 +70,15 @@ linters:
     depguard:
       # From the bottom up. A package imports only from layers below its own; tests may import upward.
       rules:
+        pause:
+          files: ["**/internal/pause/*.go"]
+          list-mode: strict
+          allow: [$gostd]
         plumbing:
-          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,loopback,mail,markdown,outbound,pause,postgres,secret,textdiff,throttle}/*.go", "!$test"]
+          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,loopback,mail,markdown,outbound,postgres,secret,textdiff,throttle}/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: countersign/, desc: not a lower layer}]
-          allow: [countersign/migrations$]
+          allow: [countersign/migrations$, countersign/internal/pause$]
         on-plumbing:
           files: ["**/internal/{background,once,ratelimit}/*.go", "!$test"]
           list-mode: lax

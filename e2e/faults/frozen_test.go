@@ -29,7 +29,7 @@ type heldWriter struct {
 
 func (w heldWriter) Write(data []byte) (int, error) {
 	w.line.flowing.RLock()
-	w.line.flowing.RUnlock() //nolint:gocritic,staticcheck // it only waits for the thaw
+	w.line.flowing.RUnlock() //nolint:staticcheck // it only waits for the thaw
 	return w.Writer.Write(data)
 }
 

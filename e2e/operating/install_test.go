@@ -68,7 +68,7 @@ func TestInstalledBinariesDoTheMainJob(t *testing.T) {
 	}
 }
 
-// doMainJob follows the README, from the setup link to a direct write.
+// doMainJob follows docs/getting-started.md, from the setup link to a direct write.
 func doMainJob(t *testing.T, server *harness.Server) {
 	t.Helper()
 	owner := pages.New(server.URL)
@@ -76,16 +76,15 @@ func doMainJob(t *testing.T, server *harness.Server) {
 		Submit("Create account", pages.Fields{"email": "owner@example.com", "password": harness.Password}).
 		Submit("Create org", pages.Fields{"name": "Acme"}).Want(200)
 	harness.Client{URL: server.URL}.Get(t, connect.Find("link[rel=stylesheet]").AttrOr("href", "")).Want(200).Has(".button")
-	key := func(scope string) harness.Client {
-		page := owner.Get(t, connect.URL.Path).Submit("Make key", pages.Fields{"agent": "Writer " + scope, "scope": scope}).Want(200)
-		return harness.Client{URL: server.URL, Token: regexp.MustCompile(`csk_[\w-]+`).FindString(page.Body)}
-	}
+	made := connect.Submit("Make key", pages.Fields{"agent": "Writer"}).Want(200)
+	agent := harness.Client{URL: server.URL, Token: regexp.MustCompile(`csk_[\w-]+`).FindString(made.Body)}
 
-	agent := key("propose")
 	asked := agent.Tool(t, "create", J{"path": "notes/first", "body": "Hello."}).Want(200, "status", "proposed", "because", "agent-writes-off")
 	owner.Get(t, asked.Text("review_url")).Want(200, "Hello.").Submit("Approve", nil).Want(200)
 	agent.Tool(t, "read", J{"path": "notes/first"}).Want(200, "body", "Hello.")
 
-	owner.Get(t, strings.TrimSuffix(connect.URL.Path, "/connect")+"/settings/agent-writes").Submit("Turn on", nil).Want(200)
-	key("write").Tool(t, "create", J{"path": "notes/second", "body": "Direct."}).Want(200, "status", "applied")
+	raise := pages.Fields{"raise": agent.Get(t, "/api/status").Text("connection_id")}
+	owner.Get(t, strings.TrimSuffix(connect.URL.Path, "/connect")+"/settings/agent-writes").Submit("Turn on", raise).Want(200)
+	agent.Create(t, "notes/second", "Direct.").Want(200, "status", "applied")
+	connect.Follow("Review").Follow("To verify").Want(200, "notes/second")
 }
