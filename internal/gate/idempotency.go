@@ -20,6 +20,7 @@ const maxIdempotencyKey = 255
 type idempotency struct {
 	key     string
 	request []byte
+	paths   []change.PathKey // by which a purge finds the key; nil if the change names none
 	earlier []earlierUse
 }
 
@@ -29,8 +30,18 @@ type earlierUse struct {
 }
 
 func newIdempotency(key string, c *change.Change) (*idempotency, error) {
-	request := sha256.Sum256(change.Encode(c))
-	return &idempotency{key: key, request: request[:]}, change.CheckText("Idempotency-Key", key, maxIdempotencyKey)
+	i, asked := &idempotency{key: key}, *c
+	for _, path := range []string{c.Path, c.To} {
+		if path != "" {
+			i.paths = append(i.paths, change.KeyOf(path))
+		}
+	}
+	if c.Op == change.OpPurge {
+		asked.ExpectedSHA, asked.Note = "", "" // this digest outlives the content, and must confirm no guess at it
+	}
+	request := sha256.Sum256(change.Encode(&asked))
+	i.request = request[:]
+	return i, change.CheckText("Idempotency-Key", key, maxIdempotencyKey)
 }
 
 func (i *idempotency) lock() string { return "\x00key" + i.key }
@@ -56,9 +67,11 @@ func (i *idempotency) replay(view *access.View, answer *change.Answer) (bool, er
 		if use.owner != keyOwner(view) {
 			continue
 		}
+		if len(use.request) == 0 {
+			return false, keyReused("This Idempotency-Key was used before, and a purge at that change's path has erased its answer. Nothing more was done.")
+		}
 		if !bytes.Equal(use.request, i.request) {
-			return false, fault.New(http.StatusUnprocessableEntity, "idempotency-key-reused",
-				"This Idempotency-Key was used for a different request. Use a new key for each new change.").On("Idempotency-Key")
+			return false, keyReused("This Idempotency-Key was used for a different request. Use a new key for each new change.")
 		}
 		*answer = change.Answer{}
 		return true, json.Unmarshal(use.answer, answer)
@@ -66,10 +79,16 @@ func (i *idempotency) replay(view *access.View, answer *change.Answer) (bool, er
 	return false, nil
 }
 
+func keyReused(message string) error {
+	return fault.New(http.StatusUnprocessableEntity, "idempotency-key-reused", "%s", message).On("Idempotency-Key")
+}
+
+// keep stores the answer. An Undo names no path, so it is filed under those of the versions that it made.
 func (i *idempotency) keep(tx *Tx, answer *change.Answer) {
 	if i != nil {
-		tx.Writes.Queue(`INSERT INTO idempotency_keys (org_id, key, owner_id, request, answer) VALUES ($1, $2, $3, $4, $5)`,
-			tx.View.Org.ID, i.key, keyOwner(tx.View), i.request, []byte(change.Encode(answer)))
+		tx.Writes.Queue(`INSERT INTO idempotency_keys (org_id, key, owner_id, request, answer, paths) VALUES ($1, $2, $3, $4, $5,
+			coalesce($6::text[], ARRAY(SELECT (SELECT path_key FROM records WHERE id = record_id) FROM versions WHERE change_id = $7)))`,
+			tx.View.Org.ID, i.key, keyOwner(tx.View), i.request, []byte(change.Encode(answer)), i.paths, answer.ChangeID)
 	}
 }
 

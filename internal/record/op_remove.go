@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/policy"
@@ -27,40 +25,6 @@ func (p *planner) delete() {
 	if !p.absent(policy.EffectDestructive) {
 		p.remove(change.PartMain, "This deletes the record. Its history is kept, and a person can undo this.")
 	}
-}
-
-func (p *planner) purge() {
-	p.out.Summary = "purge " + p.change.Path
-	if p.head == nil {
-		p.absent(policy.EffectDestructive)
-		return
-	}
-	p.remove(change.PartMain, "The text and fields of every version are erased for good. Nobody can undo this.").
-		AltersAccepted = p.head.Status == change.Accepted
-}
-
-// queueErase erases a record's content wherever it is kept: its versions, and the proposals about it. Those are the ones
-// that touch it, unless only to supersede it, and the ones for a new record at one of its paths. A new record that
-// waits at a path which this one had left by then is another's.
-func (p *planner) queueErase(b *pgx.Batch) {
-	keys := make([]change.PathKey, len(p.history))
-	for i, path := range p.history {
-		keys[i] = change.KeyOf(path)
-	}
-	b.Queue(`UPDATE versions SET body = '', fields = '{}', sha = '' WHERE record_id = $1`, p.head.ID)
-	b.Queue(`UPDATE records SET purged = true, salt = NULL WHERE id = $1`, p.head.ID)
-	b.Queue(`WITH stays AS MATERIALIZED (
-			SELECT key, max(until) FILTER (WHERE NOT deleted AND status <> 'archived') AS until
-			FROM (SELECT path, deleted, status, lead(created_at) OVER (ORDER BY version) AS until FROM versions WHERE record_id = $2) v
-				JOIN unnest($3::text[], $4::text[]) known (path, key) USING (path) GROUP BY key)
-		UPDATE proposals p SET change = NULL, original = NULL, fingerprint = NULL, salt = NULL, preview = NULL, agent_note = '', sha = '',
-			note = CASE state WHEN 'pending' THEN 'Its record was purged.' ELSE '' END,
-			state = CASE state WHEN 'pending' THEN 'withdrawn' ELSE state END, decided_at = coalesce(decided_at, clock_timestamp())
-		WHERE org_id = $1 AND CASE
-			WHEN $2 = ANY (records) THEN edited OR op NOT IN ('create', 'post', 'update', 'splice') OR paths[1] IN (SELECT key FROM stays)
-			WHEN paths[1] = ANY ($4) THEN NOT EXISTS (SELECT FROM records r WHERE r.id = p.records[1]) AND EXISTS (
-				SELECT FROM stays WHERE key = p.paths[1] AND (p.created_at <= until OR p.op = 'update' OR p.state <> 'pending'))
-			END`, p.org, p.head.ID, p.history, keys)
 }
 
 // merge deletes the record at path and gives its text to the one at to.
