@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 
@@ -145,7 +146,7 @@ func (q *Query) filter(view *access.View) (filter record.Filter, err error) {
 	if len(q.Text) > maxSearch {
 		return filter, fault.Invalid("q", "q is %d bytes long; the limit is %d.", len(q.Text), maxSearch)
 	}
-	err = cmp.Or(change.CheckText("kind", q.Kind, change.MaxName), change.Settle("status", &q.Status, Statuses), parsePosition(q.After, &filter.After))
+	err = cmp.Or(change.CheckText("kind", q.Kind, utf8.UTFMax*change.MaxName), change.Settle("status", &q.Status, Statuses), parsePosition(q.After, &filter.After))
 	filter.Kind, filter.Status, filter.Deleted, filter.Limit = change.Fold(strings.TrimSpace(q.Kind)), q.Status, q.Deleted, q.Limit+1
 	return filter, err
 }

@@ -47,6 +47,20 @@ func (s *Set) settings() map[change.PathKey]setting {
 	return s.byKey
 }
 
+// With returns the folders that checked patches would lead to.
+func (s *Set) With(patches ...Patch) *Set {
+	next := &Set{byKey: map[change.PathKey]setting{}}
+	maps.Copy(next.byKey, s.settings())
+	for _, patch := range patches {
+		if key := change.KeyOf(patch.Path); patch.Capability == "" {
+			delete(next.byKey, key)
+		} else {
+			next.byKey[key] = setting{patch.Path, patch.Capability}
+		}
+	}
+	return next
+}
+
 // Capability is what agents may do with the record at this path. It is never CapabilityNever, which acts as none.
 // Like a rule's path, a folder covers a record at its own path too.
 func (s *Set) Capability(path change.PathKey, orgDefault policy.Capability) policy.Capability {

@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -57,11 +56,9 @@ func (j *job) Locks() change.Locks { return change.Locks{Org: true} }
 func (j *job) Read(b *pgx.Batch) { Queue(b, j.org, &j.present) }
 
 func (j *job) Plan(scene *change.Scene) (change.Plan, error) {
-	next := Set{maps.Clone(j.present.byKey)}
-	next.byKey[j.key] = setting{j.Path, j.Capability}
+	next := j.present.With(j.Patch)
 	summary := "set what agents may do in " + j.Path + " to " + string(j.Capability)
 	if j.Capability == "" {
-		delete(next.byKey, j.key)
 		summary = "clear what agents may do in " + j.Path
 	}
 	before, after := j.present.Explain(j.Path, scene.Org.DefaultCapability), next.Explain(j.Path, scene.Org.DefaultCapability)

@@ -110,11 +110,11 @@ func preview(before, after *Kind) change.Preview {
 	)
 	says := "This adds a kind of record."
 	if before == nil {
-		rows.Add(structural, yesNo(after.Structural))
+		rows.Add(structural, change.YesNo(after.Structural))
 		rows.Add("Fields", after.FieldsInWords())
 	} else {
 		says, old = "This alters a kind of record. Records that exist stay as they are, and must fit when they next change.", before.Schema
-		rows.Compare(structural, yesNo(before.Structural), yesNo(after.Structural))
+		rows.Compare(structural, change.YesNo(before.Structural), change.YesNo(after.Structural))
 		rows.Compare("Fields", before.FieldsInWords(), after.FieldsInWords())
 		if before.Structural && !after.Structural {
 			shown.Warnings = []string{"Agents may then change records of this kind without review."}
@@ -126,13 +126,6 @@ func preview(before, after *Kind) change.Preview {
 	}
 	shown.Sections = []change.Section{section}
 	return shown
-}
-
-func yesNo(yes bool) string {
-	if yes {
-		return "Yes"
-	}
-	return "No"
 }
 
 // FieldsInWords lists the top-level fields, as in "title (string), total (number, required)".

@@ -19,16 +19,16 @@ const (
 // Splice is one edit of a body. InsertAfter with no Block inserts at the top,
 // below any front matter.
 type Splice struct {
-	Action SpliceAction `json:"action"`
-	Block  string       `json:"block,omitempty"`
-	Text   string       `json:"text,omitempty"`
+	Action SpliceAction
+	Block  string
+	Text   string
 }
 
 // UnknownBlockError says that a splice names a block that the body does not have.
 type UnknownBlockError struct{ ID string }
 
 func (e *UnknownBlockError) Error() string {
-	return fmt.Sprintf("the body has no block %.40q; read the record for its current block ids", e.ID)
+	return fmt.Sprintf("the body has no block %.40q", e.ID)
 }
 
 // edit is all that the splices do at one block.

@@ -77,12 +77,16 @@ func cleanInput(c *change.Change) (err error) {
 			return err
 		}
 	}
-	c.Kind = strings.ToLower(strings.TrimSpace(c.Kind))
+	if strings.TrimSpace(c.Kind) == "" {
+		c.Kind = ""
+	} else if c.Kind, err = change.ParseName("kind", c.Kind); err != nil {
+		return err
+	}
+	c.Kind = change.Fold(c.Kind)
 	c.ExpectedSHA = strings.ToLower(strings.TrimSpace(c.ExpectedSHA))
 	c.Reason = strings.TrimSpace(c.Reason)
 	return cmp.Or(
 		change.CheckText("body", *cmp.Or(c.Body, new("")), change.MaxBody),
-		change.CheckText("kind", c.Kind, change.MaxName),
 		change.CheckText("expected_sha", c.ExpectedSHA, change.MaxName),
 		change.CheckText("reason", c.Reason, change.MaxNote),
 		change.Settle("status", &c.Status, []change.Status{change.Draft, change.Accepted, change.Superseded, change.Archived}),
