@@ -24,6 +24,8 @@ func (p *planner) queueErase(b *pgx.Batch) {
 	for i, path := range p.history {
 		keys[i] = change.KeyOf(path)
 	}
+	// A plan that was made while the tables were small would go on reading all of them.
+	b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
 	b.Queue(`UPDATE versions SET body = '', fields = '{}', sha = '' WHERE record_id = $1`, p.head.ID)
 	b.Queue(`UPDATE records SET purged = true, salt = NULL WHERE id = $1`, p.head.ID)
 	b.Queue(`UPDATE approvals SET posted_sha = NULL WHERE record_id = $1`, p.head.ID)
