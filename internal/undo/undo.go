@@ -37,6 +37,8 @@ type Item struct {
 type Report struct {
 	Undone  []Item `json:"undone"`
 	Skipped []Item `json:"skipped"`
+	Digest  string `json:"digest,omitempty" doc:"Send a rehearsal's back to undo exactly its changes."`
+	Later   int    `json:"later,omitzero" doc:"With a digest: how many changes have come since that rehearsal. They stay."`
 }
 
 // One is the change that undoes one change.
@@ -68,7 +70,13 @@ func (u *Undoer) Preview(ctx context.Context, credential access.Credential, conn
 	if err != nil {
 		return Report{}, err
 	}
-	return u.simulate(ctx, view, items)
+	var newest id.Event
+	if len(items) > 0 {
+		newest = items[0].Change
+	}
+	report, err := u.simulate(ctx, view, items)
+	report.Digest = digestOf(newest, report.Undone)
+	return report, err
 }
 
 // Connection undoes what a connection, and every key that came from it, has done since a time. The zero time is all.
@@ -125,7 +133,7 @@ func (u *Undoer) carryOut(ctx context.Context, credential access.Credential, pla
 		changes[i] = One(item.Change)
 	}
 	results, err := u.gate.DoEach(ctx, credential, changes)
-	report := Report{Skipped: planned.Skipped}
+	report := Report{Skipped: planned.Skipped, Digest: planned.Digest, Later: planned.Later}
 	for i, result := range results {
 		item := planned.Undone[i]
 		if result.Err == nil {

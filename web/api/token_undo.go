@@ -8,13 +8,14 @@ import (
 	"countersign/internal/undo"
 )
 
-type undoSince struct {
-	Since time.Time `json:"since,omitzero" doc:"Left out, everything."`
+type undoRequest struct {
+	Since  time.Time `json:"since,omitzero" doc:"Left out, everything."`
+	Digest string    `json:"digest,omitempty" doc:"From a rehearsal with the same since: undo exactly what that listed."`
 }
 
 type undoInput struct {
 	OnConnection
-	Sends[undoSince]
+	Sends[undoRequest]
 	Rehearse bool `query:"rehearse" doc:"Only say what would be undone and skipped."`
 }
 
@@ -25,6 +26,8 @@ func (t tokenCalls) undo(ctx context.Context, in *undoInput) (undo.Report, error
 		return undo.Report{}, err
 	case in.Rehearse:
 		return t.undoer.Preview(ctx, in.credential, connectionID, in.sent.Since)
+	case in.sent.Digest != "":
+		return t.undoer.Previewed(ctx, in.credential, connectionID, in.sent.Since, in.sent.Digest)
 	}
 	return t.undoer.Connection(ctx, in.credential, connectionID, in.sent.Since)
 }

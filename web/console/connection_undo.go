@@ -7,6 +7,7 @@ import (
 
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/undo"
 	"countersign/views"
 )
 
@@ -23,7 +24,10 @@ func undoSince(form views.Form) (time.Time, error) {
 }
 
 func (p accessPages) previewUndo(v *visit) error {
-	form := views.Form{Values: v.QueryParams()}
+	return p.showUndo(v, http.StatusOK, views.Form{Values: v.QueryParams()})
+}
+
+func (p accessPages) showUndo(v *visit, status int, form views.Form) error {
 	view, c, err := connectionInPath(v)
 	if err != nil {
 		return err
@@ -37,7 +41,7 @@ func (p accessPages) previewUndo(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.page(http.StatusOK, "Undo changes", views.UndoConnection(view.Org, c, &report, form))
+	return v.page(status, "Undo changes", views.UndoConnection(view.Org, c, &report, form))
 }
 
 func (p accessPages) undoConnection(v *visit) error {
@@ -46,20 +50,27 @@ func (p accessPages) undoConnection(v *visit) error {
 		return err
 	}
 	form := v.form()
-	since, err := undoSince(form)
-	if err != nil {
-		return err
-	}
 	message, err := v.once(func(ctx context.Context) (string, error) {
-		report, err := p.undoer.Connection(ctx, v.credential(), connectionID, since)
-		message := "Undid " + views.Plural(len(report.Undone), "change") + "."
-		if len(report.Skipped) > 0 {
-			message += " " + views.Plural(len(report.Skipped), "change") + " stayed."
+		since, err := undoSince(form)
+		if err != nil {
+			return "", err
 		}
-		return message, err
+		report, err := p.undoer.Previewed(ctx, v.credential(), connectionID, since, form.Get("digest"))
+		return undoneInWords(report), err
 	})
 	if err != nil {
-		return err
+		return v.invalid(form, err, p.showUndo)
 	}
 	return v.done(v.orgURL("connect", connectionID.String(), "undo")+"?since="+form.Trimmed("since"), message)
+}
+
+func undoneInWords(report undo.Report) string {
+	message := "Undid " + views.Plural(len(report.Undone), "change") + "."
+	if len(report.Skipped) > 0 {
+		message += " " + views.Plural(len(report.Skipped), "change") + " stayed."
+	}
+	if report.Later > 0 {
+		message += " The connection has made " + views.Plural(report.Later, "more change") + " since the preview, which this did not undo."
+	}
+	return message
 }
