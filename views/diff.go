@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/a-h/templ"
 
@@ -40,7 +39,7 @@ func diffOf(text *change.TextChange) textdiff.Diff {
 
 // diffWriter writes one diff. It is plain Go because a diff may have a million lines.
 type diffWriter struct {
-	strings.Builder
+	visibleWriter
 	DiffView
 	plain bool
 }
@@ -145,9 +144,11 @@ func (w *diffWriter) line(row *textdiff.Row, numbers ...int) {
 func (w *diffWriter) text(row *textdiff.Row) {
 	for _, segment := range row.Segments {
 		if segment.Changed {
-			w.WriteString(`<mark>` + markUnseen(segment.Text) + `</mark>`)
+			w.WriteString(`<mark>`)
+			w.writeVisible(segment.Text)
+			w.WriteString(`</mark>`)
 		} else {
-			w.WriteString(markUnseen(segment.Text))
+			w.writeVisible(segment.Text)
 		}
 	}
 	if note := row.Note(); note != "" {

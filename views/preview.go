@@ -22,6 +22,14 @@ func sameValue(row change.Row) bool {
 	return row.Before == row.After || row.Before != nil && row.After != nil && *row.Before == *row.After
 }
 
+// inBlocks cuts a long list into blocks, which a browser skips while they are out of sight. It gives at least one.
+func inBlocks[T any](rows []T) [][]T {
+	if len(rows) <= blockRows {
+		return [][]T{rows}
+	}
+	return slices.Collect(slices.Chunk(rows, blockRows))
+}
+
 // blankHeading matches a heading with no words, which a screen reader would announce as nothing.
 var blankHeading = regexp.MustCompile(`<h[1-6]></h[1-6]>`)
 
@@ -49,13 +57,13 @@ func (o *outline) retag(tag string) string {
 
 // ProseOf formats untrusted Markdown, with its invisible characters made visible.
 func ProseOf(body string) templ.Component {
-	var out strings.Builder
+	var out visibleWriter
 	var headings outline
 	formatted := blankColumn.ReplaceAllString(blankHeading.ReplaceAllString(markdown.HTML(body), ""), "<td></td>")
 	// In what markdown.HTML writes, an angle bracket is always a tag's.
 	for piece := range strings.SplitAfterSeq(formatted, ">") {
 		text, _, _ := strings.Cut(piece, "<")
-		out.WriteString(markUnseen(html.UnescapeString(text)))
+		out.writeVisible(html.UnescapeString(text))
 		out.WriteString(headings.retag(piece[len(text):]))
 	}
 	return templ.Raw(`<div class="formatted">` + out.String() + `</div>`)

@@ -88,3 +88,30 @@ func TestPreviewOfLongTextsStaysSmall(t *testing.T) {
 		t.Errorf("expanded, %d lines show in %d elements", shown, elements)
 	}
 }
+
+func TestAChangeToEveryLineIsShownWholeInFewElements(t *testing.T) {
+	const lines = 36_000
+	body := numberedLines(lines)
+	oneLine := strings.ReplaceAll(body, "\n", " ")
+	for name, c := range map[string]struct{ before, now, shown string }{
+		"a word in each line": {body, "tall", "tall"},
+		"one long line":       {oneLine, "tall", "tall"},
+		"unseen characters":   {body, "\u200b", "U+200B"},
+	} {
+		text := &change.TextChange{Before: c.before, After: strings.ReplaceAll(c.before, "long", c.now)}
+		page, _ := renderPreview(t, change.Section{Text: text}, views.DiffView{ExpandURL: "/all"})
+		removed, added := strings.Count(page.Find("del").Text(), "long"), strings.Count(page.Find("ins").Text(), c.shown)
+		if elements := page.Find("*").Length(); removed != lines || added != lines || elements > 3000 {
+			t.Errorf("%s: %d removed and %d added show in %d elements", name, removed, added, elements)
+		}
+	}
+}
+
+func TestLongTablesAreShownWhole(t *testing.T) {
+	const rows = 450
+	section := change.Section{Rows: make([]change.Row, rows), Invoice: &change.Invoice{Lines: make([]change.InvoiceLine, rows), Total: "9.50"}}
+	page, _ := renderPreview(t, section, views.DiffView{})
+	if fields, lines := page.Find("dt").Length(), page.Find("tbody tr").Length(); fields != rows || lines != rows || strings.Count(page.Text(), "9.50") != 1 {
+		t.Errorf("%d fields and %d lines show, with the total %q", fields, lines, page.Find("tfoot").Text())
+	}
+}

@@ -25,20 +25,37 @@ func Visible(text string) templ.Component {
 func VisibleRun(text string) templ.Component { return templ.Raw(markUnseen(text)) }
 
 func markUnseen(text string) string {
+	var out visibleWriter
+	out.writeVisible(text)
+	return out.String()
+}
+
+// maxUnseenBadges bounds the elements of one text. Further unseen characters are spelled out without a badge.
+const maxUnseenBadges = 2000
+
+// visibleWriter builds the HTML of one text, which may come in many parts.
+type visibleWriter struct {
+	strings.Builder
+	badges int
+}
+
+func (out *visibleWriter) writeVisible(text string) {
 	text = strings.ToValidUTF8(text, string(utf8.RuneError))
-	var out strings.Builder
 	var before, twoBefore rune
 	start := 0
 	for at, r := range text {
 		if isUnseen(r) && !belongs(twoBefore, before, r, text[at+utf8.RuneLen(r):]) {
 			out.WriteString(html.EscapeString(text[start:at]))
-			fmt.Fprintf(&out, `<span class="unseen" title="An invisible character">%U</span>`, r)
+			if out.badges++; out.badges <= maxUnseenBadges {
+				fmt.Fprintf(out, `<span class="unseen" title="An invisible character">%U</span>`, r)
+			} else {
+				fmt.Fprintf(out, "[%U]", r)
+			}
 			start = at + utf8.RuneLen(r)
 		}
 		twoBefore, before = before, r
 	}
 	out.WriteString(html.EscapeString(text[start:]))
-	return out.String()
 }
 
 func isUnseen(r rune) bool {

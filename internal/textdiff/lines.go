@@ -99,7 +99,7 @@ func Lines(before, after string) Diff {
 		diff.Added += h.new.end - h.new.start
 	}
 	t := table{rows: make([]Row, 0, len(a)+diff.Added), segments: make([]Segment, len(a)+diff.Added)}
-	words := newComparer()
+	words := newMarker()
 	for _, h := range hunks {
 		t.add(Same, a[t.old:h.old.start])
 		removed := t.add(Removed, a[h.old.start:h.old.end])

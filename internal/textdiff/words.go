@@ -6,15 +6,28 @@ import (
 	"unicode/utf8"
 )
 
+// marker shares its allowances among the changes of one diff. Marks only help the eye, so a change
+// that would need more of them than anyone reads gets none.
+type marker struct {
+	comparer
+	marks int
+}
+
+func newMarker() *marker { return &marker{comparer: comparer{steps: 5_000_000}, marks: 10_000} }
+
 // markWords splits the rows of one change into changed and unchanged segments.
 // It compares across lines, so that rewrapping a paragraph marks no word.
-func (c *comparer) markWords(removed, added []Row) {
-	if len(removed) == 0 || len(added) == 0 {
+func (m *marker) markWords(removed, added []Row) {
+	if len(removed) == 0 || len(added) == 0 || len(removed)+len(added) > m.marks {
 		return
 	}
 	a, b := splitWords(removed), splitWords(added)
+	hunks := m.compare(a, b)
+	if 2*len(hunks) > m.marks {
+		return
+	}
 	changedA, changedB := make([]bool, len(a)), make([]bool, len(b))
-	for _, h := range c.compare(a, b) {
+	for _, h := range hunks {
 		for i := h.old.start; i < h.old.end; i++ {
 			changedA[i] = true
 		}
@@ -27,6 +40,7 @@ func (c *comparer) markWords(removed, added []Row) {
 	if 4*keptA < min(allA, allB) {
 		return // a rewrite: marks would be noise
 	}
+	m.marks -= 2 * len(hunks)
 	segment(removed, a, changedA)
 	segment(added, b, changedB)
 }
