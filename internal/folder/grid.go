@@ -24,6 +24,8 @@ func (s *Set) QueueGrid(b *pgx.Batch, caller *change.Caller, after string, limit
 	}
 	// It steps from one folder to the next, and reads one by one only the records that are yet to be indexed.
 	readable := `org_id = $1 AND NOT deleted AND ($2 OR visibility = 'open' OR author_id = $3) AND ` + VisibleSQL("path_key", "$4")
+	// Left to itself, the planner has each step sort the whole of a small table.
+	b.Queue(`SELECT set_config('enable_sort', 'off', true)`)
 	b.Queue(`WITH RECURSIVE step (place, path, n) AS (
 			SELECT $5::text COLLATE "C", '', 0
 			UNION ALL
@@ -31,9 +33,10 @@ func (s *Set) QueueGrid(b *pgx.Batch, caller *change.Caller, after string, limit
 				SELECT folder_order(path_key), path FROM records WHERE indexed AND folder_order(path_key) > place AND `+readable+` ORDER BY 1 LIMIT 1) next
 			WHERE n <= $6)
 		SELECT DISTINCT left(path, -strpos(reverse(path), '/')) COLLATE "C"
-		FROM (SELECT path FROM step UNION ALL SELECT path FROM records WHERE NOT indexed AND `+readable+`) found WHERE strpos(path, '/') > 0 ORDER BY 1`,
+		FROM (SELECT path FROM step UNION ALL SELECT path FROM records WHERE NOT indexed AND `+readable+`) found WHERE strpos(path, '/') > 0`,
 		caller.Org.ID, caller.Person.Administers(), caller.Person.ID, hidden, sortKey(after), limit).Query(func(rows pgx.Rows) error {
 		holding, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		slices.Sort(holding) // so that a folder with several spellings always shows the same one
 		*into = s.page(caller, holding, sortKey(after), limit)
 		return err
 	})
