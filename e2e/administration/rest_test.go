@@ -2,7 +2,9 @@ package administration
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"countersign/e2e/harness"
@@ -127,6 +129,11 @@ func kindSchemas(t *testing.T, o *harness.Org) {
 	o.Owner.Change(t, ticket).Want(http.StatusUnprocessableEntity, "field", "fields")
 	o.Owner.Do(t, http.MethodPut, "/api/kinds/ticket", J{"schema": nil}).Want(http.StatusOK, "schema", "")
 	o.Owner.Change(t, ticket).Want(http.StatusOK)
+	for _, name := range []string{"Maßnahme", "Re\u0301sume\u0301", strings.Repeat("Ж", 100)} {
+		o.Administer(t, "define_kind", J{"name": name})
+		o.Owner.Change(t, J{"op": "create", "path": name, "kind": name}).Want(http.StatusOK)
+		o.Owner.Get(t, "/api/records?kind="+url.QueryEscape(name)).Want(http.StatusOK, "items.#", "1")
+	}
 	o.Owner.Get(t, "/api/kinds/other").Want(http.StatusNotFound)
 }
 

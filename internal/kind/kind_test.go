@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/change/changetest"
+	"countersign/internal/id"
 	"countersign/internal/kind"
 	"countersign/internal/policy"
 	"countersign/internal/postgres/pgtest"
@@ -136,5 +137,31 @@ func TestUnusableSchemasAreRefused(t *testing.T) {
 		`{"title":"` + strings.Repeat("x", kind.MaxSchema) + `"}`,
 	} {
 		changetest.WantRefused(t, kind.Target, `{"name":"bill","schema":`+schema+`}`, "schema")
+	}
+}
+
+func TestAKeywordOfTheWrongTypeIsNamed(t *testing.T) {
+	t.Parallel()
+	for schema, want := range map[string]string{
+		`{"title":"a","properties":{"id":{},"total":{"type":"number","minimum":"5"}}}`: "properties.total.minimum has",
+		`{"items":{"maxLength":"20"}}`:               "items.maxLength has",
+		`{"properties":{"title":{"required":true}}}`: "properties.title.required has",
+		`{"properties":{"title":"string"}}`:          "properties.title has",
+	} {
+		_, err := kind.Target(id.Org{}, new(change.With(change.OpDefineKind, kind.Patch{Name: "bill", Schema: []byte(schema)})))
+		if !strings.Contains(fmt.Sprint(err), ": "+want) {
+			t.Errorf("%s gives %v", schema, err)
+		}
+	}
+}
+
+func TestEverySpellingOfADraftHolds(t *testing.T) {
+	t.Parallel()
+	org := changetest.NewOrg(t)
+	for _, draft := range []string{"http://json-schema.org/draft-07/schema", "https://json-schema.org/draft-07/schema#", "http://json-schema.org/draft/2020-12/schema#"} {
+		org.Apply(kind.Target, `{"name":"bill","schema":{"$schema":"`+draft+`","required":["total"]}}`)
+		if check := read(org)["bill"].Check; check([]byte(`{"total":1}`)) != nil || check([]byte(`{}`)) == nil {
+			t.Errorf("%s does not hold", draft)
+		}
 	}
 }

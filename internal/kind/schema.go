@@ -24,9 +24,11 @@ const (
 	maxPasses = 300
 )
 
-var drafts = []string{
-	"", "https://json-schema.org/draft/2020-12/schema",
-	"http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#",
+// drafts gives the library's spelling of each $schema, which people write with either scheme and with or without a #.
+var drafts = map[string]string{
+	"":                                     "",
+	"json-schema.org/draft/2020-12/schema": "https://json-schema.org/draft/2020-12/schema",
+	"json-schema.org/draft-07/schema":      "http://json-schema.org/draft-07/schema#",
 }
 
 type schema struct{ resolved *jsonschema.Resolved }
@@ -45,10 +47,12 @@ func compile(raw jsontext.Value) (*schema, error) {
 
 func resolve(raw jsontext.Value) (*jsonschema.Resolved, error) {
 	root := new(jsonschema.Schema)
-	if err := root.UnmarshalJSON(raw); err != nil {
-		return nil, err
+	if root.UnmarshalJSON(raw) != nil {
+		return nil, fmt.Errorf("%s has a value of the wrong type", strings.Join(misfit(raw, "", ""), "."))
 	}
-	if !slices.Contains(drafts, root.Schema) {
+	var known bool
+	address := strings.TrimPrefix(strings.TrimPrefix(root.Schema, "https://"), "http://")
+	if root.Schema, known = drafts[strings.TrimSuffix(address, "#")]; !known {
 		return nil, errors.New("$schema must name draft 2020-12 or draft-07")
 	}
 	g := graph{root: root, parts: map[*jsonschema.Schema]parts{}, passes: map[visit]int{}}
@@ -65,6 +69,25 @@ func resolve(raw jsontext.Value) (*jsonschema.Resolved, error) {
 		}
 	}
 	return root.Resolve(nil)
+}
+
+// misfit leads to the innermost member that keeps a schema from being read, which the library does not name.
+// The object stands between the texts before and after.
+func misfit(object jsontext.Value, before, after string) []string {
+	for _, member := range change.Members(object) {
+		before, after := before+"{"+string(change.Encode(member.Name))+":", "}"+after
+		reads := func(value string) bool {
+			return new(jsonschema.Schema).UnmarshalJSON([]byte(before+value+after)) == nil
+		}
+		switch {
+		case reads(string(member.Value)):
+		case reads("{}"):
+			return append([]string{member.Name}, misfit(member.Value, before, after)...)
+		default:
+			return []string{member.Name}
+		}
+	}
+	return nil
 }
 
 func (s *schema) check(fields jsontext.Value) error {
