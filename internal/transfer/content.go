@@ -25,8 +25,9 @@ const (
 )
 
 var (
-	headerLines    = regexp.MustCompile(`(?mi)^` + headerKey + `.*\n(?:(?:[ \t]*\r?\n)*[ \t].*\n)*`)
-	saysRestricted = regexp.MustCompile(`(?mi)^visibility[ \t]*:[ \t"']*restricted\b`)
+	// The key's line, then each that is indented or closes a bracket, with any blank lines and comments between them.
+	headerLines    = regexp.MustCompile(`(?mi)^["']?countersign["']?[ \t]*:.*\n(?:(?:[ \t]*\r?\n|#.*\n)*[ \t}].*\n)*`)
+	saysRestricted = regexp.MustCompile(`(?mi)^["']?visibility["']?[ \t]*:[\s"']*restricted\b`)
 )
 
 // header is what a file says of its record besides the body, under one key of its front matter.

@@ -12,7 +12,7 @@ import (
 )
 
 func TestParseReversesRender(t *testing.T) {
-	pieces := []string{"---\n", "---\n", "---\r\n", "---", "...\n", "\n", "\r", byteOrderMark, "a: b\n", "  c\n", "countersign: {}\n", "visibility: restricted\n", "text"}
+	pieces := []string{"---\n", "---\n", "---\r\n", "---", "...\n", "\n", "\r", byteOrderMark, "a: b\n", "  c\n", "countersign: {}\n", "visibility: restricted\n", "text", "# c\n", "}\n"}
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(among ...string) string { return among[random.IntN(len(among))] }
 	for range 50_000 {
@@ -64,4 +64,36 @@ func TestMisplacedHeaderIsRefused(t *testing.T) {
 			t.Errorf("%q gives %v", text, err)
 		}
 	}
+}
+
+// A header that went unread would import a restricted record as open.
+func TestEveryWayOfSayingRestricted(t *testing.T) {
+	for _, matter := range []string{
+		"countersign : {visibility: restricted}", `"countersign": {"visibility": "restricted"}`, "'Countersign':\n  visibility: restricted",
+		"countersign:\n  kind: invoice\n# not for all\n  visibility: restricted", "countersign: {\n  \"visibility\": \"restricted\"\n}",
+		`"visibility": "restricted"`, "visibility:\n  restricted",
+	} {
+		if got, err := parse("---\n" + matter + "\n---\nText"); err != nil || got.Visibility != policy.Restricted || strings.Contains(got.body, "ountersign") {
+			t.Errorf("%q gives %s and %q: %v", matter, change.Encode(got.header), got.body, err)
+		}
+	}
+}
+
+// Whatever an import reads, an export writes in a form that reads the same.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{
+		"", "\ufeff---\r\ntitle: a\r\ncountersign:\r\n  kind: Invoice\r\n  fields: {n: 1.50, l: [a, ~]}\r\n---\r\nText", "---\ncountersign:\n---\n",
+		"---\ncountersign: {\"status\":\"posted\"}\n# a\n---\n---\ncountersign: b\n---\n", "---\nvisibility: restricted\n...\n", "---\ncountersign: &a [*a]\n---\n",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := parse(text)
+		if err != nil {
+			return
+		}
+		if second, err := parse(first.render()); err != nil || second.summary() != first.summary() {
+			t.Fatalf("%q is written as %q, which reads as %q: %v", text, first.render(), second.body, err)
+		}
+	})
 }
