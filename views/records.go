@@ -170,12 +170,12 @@ var recordSteps = map[change.Op]string{
 // recordStep says in a few words what made a version.
 func recordStep(v *record.Version) string {
 	switch step, named := recordSteps[v.Op]; {
+	case v.Status == change.Superseded && (v.Op == change.OpCreate || v.Op == change.OpPost):
+		return "Superseded"
 	case named:
 		return step
 	case v.Number == 1:
 		return "Created"
-	case v.Op == change.OpCreate && v.Status == change.Superseded:
-		return "Superseded"
 	default:
 		return "Edited"
 	}

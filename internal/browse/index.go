@@ -12,6 +12,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/pause"
 	"countersign/internal/policy"
 	"countersign/internal/postgres"
 	"countersign/internal/record"
@@ -76,12 +77,7 @@ func KeepIndex(ctx context.Context, pool *pgxpool.Pool, log *slog.Logger) {
 		queue(&b)
 		return pool.SendBatch(ctx, &b).Close()
 	})
-	for rest := idleRest; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rest):
-		}
+	for rest := idleRest; pause.For(ctx, rest) == nil; {
 		var err error
 		if rest, err = send.indexEveryOrg(ctx); err != nil && ctx.Err() == nil && !postgres.Unavailable(err) {
 			log.ErrorContext(ctx, "index records for search", "error", err)
