@@ -28,13 +28,13 @@ const (
 
 // Tool describes one tool to an agent.
 type Tool struct {
-	Name        ToolName           `json:"name"`
-	Description string             `json:"description"`
-	InputSchema *jsonschema.Schema `json:"input_schema"`
-	HTTP        string             `json:"http" doc:"The REST call that does the same."`
-	ReadOnly    bool               `json:"read_only"`
+	Name        ToolName
+	Description string
+	InputSchema *jsonschema.Schema
+	HTTP        string // the REST call that does the same
+	ReadOnly    bool
 	// Op is the op that the tool asks for unless its arguments name another.
-	Op change.Op `json:"op,omitempty"`
+	Op change.Op
 }
 
 // Final reports whether what the tool does cannot be undone.
