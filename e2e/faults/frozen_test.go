@@ -97,7 +97,7 @@ func TestAFrozenDatabaseIsToldFromASlowOne(t *testing.T) {
 	unknown := create("unknown")
 	line.freeze()
 	release()
-	wantLater(t, unknown, http.StatusServiceUnavailable, "Idempotency-Key")
+	wantLater(t, unknown, http.StatusServiceUnavailable, "may or may not have been made")
 	refused := writer.Create(t, "refused", "Text.").Want(http.StatusServiceUnavailable)
 	request := `","request_id":"` + refused.Header.Get("X-Request-Id")
 	harness.Eventually(t, "the refusal is logged", func() bool { return strings.Contains(s.Log(), request) })
