@@ -71,7 +71,7 @@ func Condition(field string, operator Operator, value string) (string, error) {
 	if strings.HasPrefix(value, `"`) && json.Unmarshal([]byte(value), &text) != nil {
 		text = value
 	}
-	if part != "" && part != "fields" && part != "body" {
+	if isFolded(part) {
 		text = change.Fold(text)
 	}
 	literal := strconv.Quote(text)

@@ -92,7 +92,7 @@ var (
 )
 
 // checkMeaning refuses what compiles and yet could never be true: a part that records do not have,
-// and a path or kind compared with text that is not folded as they are.
+// and a folded part compared with text that is not folded.
 func checkMeaning(e ast.Expr) error {
 	if part := partOf(e); part != "" && !slices.Contains(documentParts, part) {
 		return fmt.Errorf("a record has no %s, only %s", part, strings.Join(documentParts, ", "))
@@ -112,7 +112,7 @@ func checkMeaning(e ast.Expr) error {
 	}
 	for _, operand := range operands {
 		if text, ok := operand.AsLiteral().(types.String); ok && change.Fold(string(text)) != string(text) {
-			return fmt.Errorf("paths and kinds are compared in lower case, so write %q", change.Fold(string(text)))
+			return fmt.Errorf("paths, kinds, statuses and visibilities are compared in lower case, so write %q", change.Fold(string(text)))
 		}
 	}
 	return nil
@@ -130,4 +130,4 @@ func partOf(e ast.Expr) string {
 }
 
 // isFolded reports the parts that a condition sees folded, so that no spelling gets round it.
-func isFolded(part string) bool { return part == "path" || part == "kind" }
+func isFolded(part string) bool { return part != "" && part != "body" && part != "fields" }

@@ -117,7 +117,7 @@ func TestABadRuleNamesTheFieldAtFault(t *testing.T) {
 		"remove":       {fmt.Sprintf(`"remove":true,"id":%q`, id.New[id.Rule]())},
 		"when": {
 			`"when":"after.fields.total >"`, `"when":"total > 1"`, `"when":"1 + 1"`, `"when":"after.fields.total"`, `"when":"after.total > 1"`,
-			`"when":"after.path.startsWith('Finance')"`, `"when":"before.kind in ['Invoice']"`, `"when":"after.body.matches('(')"`,
+			`"when":"after.path.startsWith('Finance')"`, `"when":"before.kind in ['Invoice']"`, `"when":"after.status == 'Accepted'"`, `"when":"after.body.matches('(')"`,
 			`"when":"` + strings.Repeat("(", 1000) + `true` + strings.Repeat(")", 1000) + `"`, `"when":"` + strings.Repeat("true && ", 500) + `true"`,
 		},
 	} {
