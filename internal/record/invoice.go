@@ -22,9 +22,9 @@ type invoiceLine struct {
 	Other       jsontext.Value `json:",embed"`
 }
 
-// ReadInvoice lays out an invoice's fields as lines and a total, in exact arithmetic. shown names the fields
+// readInvoice lays out an invoice's fields as lines and a total, in exact arithmetic. shown names the fields
 // that it shows in full. Fields with no lines that add up give nil, and are shown like any others.
-func ReadInvoice(fields jsontext.Value) (invoice *change.Invoice, shown, warnings []string) {
+func readInvoice(fields jsontext.Value) (invoice *change.Invoice, shown, warnings []string) {
 	var sent struct {
 		Currency string         `json:"currency"`
 		Lines    []invoiceLine  `json:"lines"`

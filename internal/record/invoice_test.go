@@ -21,7 +21,7 @@ func TestInvoicesAddUpExactly(t *testing.T) {
 		{`{"lines":[{"description":"No price"}]}`, "", nil, 0},
 		{`{"lines":"none"}`, "", nil, 0},
 	} {
-		invoice, shown, warnings := ReadInvoice([]byte(c.fields))
+		invoice, shown, warnings := readInvoice([]byte(c.fields))
 		total := ""
 		if invoice != nil {
 			total = invoice.Total

@@ -48,7 +48,7 @@ func Compare(before, after *change.Document, whole bool) (section change.Section
 		fields := change.CompareObjects(was.Fields, will.Fields)
 		if will.Kind == invoiceKind {
 			var shown []string
-			section.Invoice, shown, warnings = ReadInvoice(will.Fields)
+			section.Invoice, shown, warnings = readInvoice(will.Fields)
 			fields = slices.DeleteFunc(fields, func(row change.Row) bool {
 				return slices.Contains(shown, row.Name) && (row.Before == nil || *row.Before == *row.After)
 			})

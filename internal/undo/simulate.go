@@ -63,10 +63,10 @@ func (s *simulation) place(head record.Head) {
 }
 
 func (s *simulation) undo(parts []record.Undoable) Item {
-	item := Item{Change: parts[0].Change, Op: parts[0].Op, Path: parts[0].Record.Path}
+	item := Item{Change: parts[0].Change, Op: parts[0].Op, At: parts[0].At, Path: parts[0].Record.Path}
 	for i := range parts {
 		if touch := parts[i].Touch(); !touch.Permits(s.view.Person) {
-			return Item{Change: item.Change, Op: item.Op, Reason: "A restricted record was left as it is. Its author, an owner or an admin can undo this."}
+			return Item{Change: item.Change, Op: item.Op, At: item.At, Reason: "A restricted record stays as it is. Its author, an owner or an admin can undo this."}
 		}
 	}
 	for i := range parts {

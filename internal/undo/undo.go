@@ -29,6 +29,7 @@ func New(reader *access.Reader, g *gate.Gate) *Undoer { return &Undoer{reader: r
 type Item struct {
 	Change id.Event  `json:"change_id"`
 	Op     change.Op `json:"op"`
+	At     time.Time `json:"at"`
 	Path   string    `json:"path" doc:"Empty for a record that the caller may not read."`
 	Reason string    `json:"reason,omitempty" doc:"Why it was skipped."`
 }
