@@ -227,7 +227,7 @@ func KindPage(a Administration, f Form, name string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Heading(name, "If this kind is altered, its records stay as they are, and must fit when they next change.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Heading(name, "If this kind is altered, its records stay as they are. Each must fit when its fields next change, or it is posted.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

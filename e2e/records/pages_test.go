@@ -174,7 +174,8 @@ func postingPages(t *testing.T, o *harness.Org) {
 		Follow("inv/1-credit-note").Want(200, "A credit note that cancels", "Wrong customer", "1220.20").Follow("inv/1").Want(200, "Due today.")
 
 	createInvoice(t, c, "inv/2")
-	get("records/inv/2").Follow("Post").Submit("Post", nil).Want(200, "Posted.")
+	edit(t, c, "inv/2", "Due.\n\n[terms]: unformatted")
+	get("records/inv/2").Follow("Post").Want(200, "[terms]: unformatted").Submit("Post", nil).Want(200, "Posted.")
 	get("record/" + c.Read(t, "inv/2").Want(200, "status", "posted").Text("id") + "/edit").Want(403)
 }
 

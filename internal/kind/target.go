@@ -113,7 +113,7 @@ func preview(before, after *Kind) change.Preview {
 		rows.Add(structural, change.YesNo(after.Structural))
 		rows.Add("Fields", after.FieldsInWords())
 	} else {
-		says, old = "This alters a kind of record. Records that exist stay as they are, and must fit when they next change.", before.Schema
+		says, old = "This alters a kind of record. Records that exist stay as they are. Each must fit when its fields next change, or it is posted.", before.Schema
 		rows.Compare(structural, change.YesNo(before.Structural), change.YesNo(after.Structural))
 		rows.Compare("Fields", before.FieldsInWords(), after.FieldsInWords())
 		if before.Structural && !after.Structural {
