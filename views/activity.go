@@ -80,9 +80,11 @@ func codeOptions[T ~string](codes []T, label func(T) string) []Option {
 	return options
 }
 
+var codeWords = strings.NewReplacer("org_agent", "agent", "proposal_", "Request ", "_", " ")
+
 // codeInWords turns rule_added into "Rule added".
 func codeInWords[T ~string](code T) string {
-	words := strings.NewReplacer("org_agent", "agent", "proposal_", "Request ", "_", " ").Replace(string(code))
+	words := codeWords.Replace(string(code))
 	return initial(words) + words[len(initial(words)):]
 }
 

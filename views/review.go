@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -86,38 +87,29 @@ func (f ReviewFrame) firstURL() string {
 }
 
 func (f ReviewFrame) tabs() []Link {
-	pendingCap := proposal.MaxCount
-	if f.Reader.Person.Administers() {
-		pendingCap = 0
-	}
 	links := f.unfiltered()
 	return []Link{
-		{Label: "Requests", URL: links.To(), Count: cappedCount(f.Counts.Pending, pendingCap), Current: f.Tab == RequestsTab},
-		{Label: "To verify", URL: links.To(string(ToVerifyTab)), Count: cappedCount(f.Counts.ToVerify, review.MaxBatch), Current: f.Tab == ToVerifyTab},
+		{Label: "Requests", URL: links.To(), Count: countText(f.Counts.Pending), Current: f.Tab == RequestsTab},
+		{Label: "To verify", URL: links.To(string(ToVerifyTab)), Count: countText(f.Counts.ToVerify), Current: f.Tab == ToVerifyTab},
 		{Label: "Decided", URL: links.To(string(DecidedTab)), Current: f.Tab == DecidedTab},
 	}
 }
 
 func (f ReviewFrame) mayDecide() bool { return f.Reader.Person.Role.AtLeast(change.Editor) }
 
-// cappedCount writes a count that stopped at limit. None is empty.
-func cappedCount(n, limit int) string {
-	switch n {
-	case 0:
+// countText is empty for none.
+func countText(c review.Count) string {
+	switch {
+	case c.N == 0:
 		return ""
-	case limit:
-		return Number(n) + "+"
+	case c.AtLeast():
+		return Number(c.N) + "+"
 	}
-	return Number(n)
+	return Number(c.N)
 }
 
 // RequestsLeft says how many Requests are left.
-func RequestsLeft(n int) string {
-	if n <= 0 {
-		return "None left."
-	}
-	return cappedCount(n, proposal.MaxCount) + " left."
-}
+func RequestsLeft(c review.Count) string { return cmp.Or(countText(c), "None") + " left." }
 
 // RequestList is the Requests tab or the Decided tab.
 type RequestList struct {
@@ -249,7 +241,7 @@ type BatchItem struct {
 
 // ReviewPulse changes whenever the queue does.
 func ReviewPulse(counts review.Counts) string {
-	return Number(counts.Pending) + " " + Number(counts.ToVerify) + " " + counts.Newest.String()
+	return Number(counts.Pending.N) + " " + Number(counts.ToVerify.N) + " " + counts.Newest.String() + " " + counts.LastDecided.String()
 }
 
 // agentLabel tells apart the agents of several people that share a name.

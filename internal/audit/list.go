@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -45,13 +46,23 @@ func (f *Filter) stretch(org id.Org) *postgres.Where {
 	where.AndIf(!f.ID.IsZero(), "e.id = ?", f.ID)
 	where.AndIf(f.IDs != nil, "e.id = ANY (?)", f.IDs)
 	where.AndIf(!f.Agent.IsZero(), "e.agent_id = ?", f.Agent)
-	// Ids sort by time, and nothing is about a proposal before it is made.
-	where.AndIf(!f.Proposal.IsZero(), "e.id >= ?", f.Proposal)
+	where.AndIf(!f.Proposal.IsZero(), "e.id = ANY (ARRAY(SELECT id FROM events WHERE proposal_id = ?))", f.Proposal)
+	where.AndIf(!f.Record.IsZero(), `e.id = ANY (ARRAY(SELECT id FROM events WHERE records IS NOT NULL AND records[1] = ?
+		UNION ALL SELECT id FROM events WHERE cardinality(records) > 1 AND records @> ARRAY[?::uuid]))`, f.Record, f.Record)
 	where.AndIf(!f.Since.IsZero(), "e.id >= ?", id.Floor[id.Event](f.Since))
 	where.AndIf(!f.Until.IsZero(), "e.id < ?", id.Floor[id.Event](f.Until))
 	where.AndIf(!f.From.IsZero(), "e.id >= ?", f.From)
 	where.AndIf(!f.Before.IsZero(), "e.id < ?", f.Before)
 	return &where
+}
+
+// number is a limit or an offset. As an argument it has each query planned anew, which is right for one agent's events:
+// a busy agent and a rare one need different indexes.
+func (f *Filter) number(where *postgres.Where, n int) string {
+	if f.Agent.IsZero() {
+		return strconv.Itoa(n)
+	}
+	return where.Arg(n)
 }
 
 // HideRestricted adds the condition that event e is about no record that is, or was then, restricted from the reader.
@@ -64,7 +75,7 @@ func HideRestricted(where *postgres.Where, reader change.Person) {
 func QueueReach(b *pgx.Batch, org id.Org, f Filter, n int, into *id.Event) {
 	where := f.stretch(org)
 	*into = id.Event{}
-	sql := `SELECT e.id FROM events e WHERE ` + where.SQL() + ` ORDER BY e.id DESC LIMIT 1 OFFSET ` + where.Arg(n-1)
+	sql := `SELECT e.id FROM events e WHERE ` + where.SQL() + ` ORDER BY e.id DESC LIMIT 1 OFFSET ` + f.number(where, n-1)
 	change.QueueValue(b, into, sql, where.Args()...)
 }
 
@@ -73,8 +84,6 @@ func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[
 	where := f.stretch(org)
 	where.AndIf(f.Action != "", "e.action = ?", f.Action)
 	where.AndIf(!f.Account.IsZero(), "e.account_id = ?", f.Account)
-	where.AndIf(!f.Proposal.IsZero(), "e.proposal_id = ?", f.Proposal)
-	where.AndIf(!f.Record.IsZero(), "? = ANY (e.records)", f.Record)
 	where.AndIf(f.Outcome != "", "e.outcome = ?", f.Outcome)
 	where.AndIf(f.Because != "", "e.because = ?", f.Because)
 	where.AndIf(f.Target != "", "strpos(lower(e.target), lower(?)) > 0 OR strpos(e.paths[1], ?) > 0", f.Target, change.Fold(f.Target))
@@ -84,7 +93,7 @@ func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[
 			e.restricted_to, e.records, e.detail, e.outcome, e.because, e.rules, e.paths, e.kinds, e.facts, e.tool,
 			coalesce((SELECT name FROM accounts WHERE id = e.account_id), ''),
 			coalesce((SELECT name FROM agents WHERE id = e.agent_id), ''), (SELECT id FROM records WHERE id = e.records[1])
-		FROM events e WHERE ` + where.SQL() + ` ORDER BY e.id DESC LIMIT ` + where.Arg(f.Limit)
+		FROM events e WHERE ` + where.SQL() + ` ORDER BY e.id DESC LIMIT ` + f.number(where, f.Limit)
 	change.QueueEach(b, func(row pgx.Rows) error {
 		var e Entry
 		var stored Stored

@@ -14,12 +14,13 @@ import (
 	"countersign/internal/id"
 	"countersign/internal/policy"
 	"countersign/internal/proposal"
+	"countersign/internal/record"
 )
 
 // Request is a proposal as it stands now, for someone who may read it.
 type Request struct {
 	proposal.Proposal
-	// Change is the stored change. It is nil after a purge, and in lists.
+	// Change is the stored change. It is nil after a purge, once its record is hidden from the reader, and in lists.
 	Change *change.Change
 	// Preview is the whole change: as it would land now, or as it was when decided. It is nil where Change is.
 	Preview *change.Preview
@@ -51,6 +52,7 @@ type inspection struct {
 	proposer  *change.Caller
 	approvals []proposal.Given
 	execution *execution.Execution
+	records   []record.Head // where a decided proposal's records are now
 	visible   bool
 }
 
@@ -73,15 +75,18 @@ func (g *Gate) inspect(org id.Org, p *proposal.Proposal) (*inspection, error) {
 // read is for a reviewer's decision, which must see whether the proposal is visible under its locks.
 func (in *inspection) read(b *pgx.Batch, reader *change.Caller) {
 	proposal.QueueVisible(b, reader, in.proposal.ID, &in.visible)
-	queueInspections(b, reader.Org.ID, []*inspection{in})
+	queueInspections(b, reader, []*inspection{in})
 }
 
-func queueInspections(b *pgx.Batch, org id.Org, inspections []*inspection) {
-	proposers := map[id.Connection]*change.Caller{}
+func queueInspections(b *pgx.Batch, reader *change.Caller, inspections []*inspection) {
+	org, proposers := reader.Org.ID, map[id.Connection]*change.Caller{}
 	for _, in := range inspections {
 		p := in.proposal
 		if p.State == proposal.Approved && (p.Op == change.OpCall || p.Op == change.OpAction) {
 			execution.QueueOfProposal(b, org, p.ID, &in.execution)
+		}
+		if p.Preview != nil && reader.IsAgent() && len(p.Records) > 0 {
+			record.QueueListedByID(b, org, p.Records, &in.records)
 		}
 		if in.job == nil || p.Preview != nil {
 			continue
@@ -135,6 +140,8 @@ func (in *inspection) request(reader *access.View, whole bool) (*Request, error)
 		return nil, errNoProposal
 	}
 	r := &Request{Proposal: *p}
+	// A record takes its history along when it moves into a folder that is hidden from agents.
+	whole = whole && !slices.ContainsFunc(in.records, func(h record.Head) bool { return !reader.MayRead(h.Key, h.RestrictedTo()) })
 	if whole && in.job != nil {
 		r.Change = &in.change
 	} else {

@@ -13,8 +13,8 @@ import (
 	"countersign/internal/proposal"
 )
 
-// inspectChunk bounds how many proposals' content is in memory at once.
-const inspectChunk = 10
+// These bound how many proposals are inspected at once, with their targets in memory.
+const smallChunk, largeChunk = 25, 10
 
 // Inspect returns one whole Request. An agent can inspect only its own.
 func (g *Gate) Inspect(ctx context.Context, view *access.View, proposalID id.Proposal) (*Request, error) {
@@ -29,24 +29,36 @@ func (g *Gate) Inspect(ctx context.Context, view *access.View, proposalID id.Pro
 }
 
 // InspectListed brings listed proposals up to date, without their content, and drops those that the reader may not see.
-// Each needs only its id. One that says it is approved or rejected is final, and must come from a listing for this reader.
+// Each needs only its id. One that has its content, or says that it is approved or rejected, must come from a listing for this reader.
 func (g *Gate) InspectListed(ctx context.Context, view *access.View, listed []proposal.Proposal) ([]*Request, error) {
 	found := make(map[id.Proposal]*Request, len(listed))
-	var open []id.Proposal
-	for i := range listed {
-		if p := &listed[i]; p.State != proposal.Approved && p.State != proposal.Rejected {
-			open = append(open, p.ID)
-		} else if mayReadPaths(view, p) {
-			found[p.ID] = &Request{Proposal: *p}
+	var small []proposal.Proposal
+	var unread []id.Proposal
+	for _, p := range listed {
+		switch {
+		case p.Stored != nil:
+			small = append(small, p)
+		case p.State != proposal.Approved && p.State != proposal.Rejected:
+			unread = append(unread, p.ID)
+		case mayReadPaths(view, &p):
+			p.Content = proposal.Content{}
+			found[p.ID] = &Request{Proposal: p}
 		}
 	}
-	for chunk := range slices.Chunk(open, inspectChunk) {
-		some, err := g.inspectSome(ctx, view, chunk, false)
-		if err != nil {
-			return nil, err
-		}
+	keep := func(some []*Request, err error) error {
 		for _, r := range some {
 			found[r.ID] = r
+		}
+		return err
+	}
+	for chunk := range slices.Chunk(small, smallChunk) {
+		if err := keep(g.inspectRead(ctx, view, chunk, false)); err != nil {
+			return nil, err
+		}
+	}
+	for chunk := range slices.Chunk(unread, largeChunk) {
+		if err := keep(g.inspectSome(ctx, view, chunk, false)); err != nil {
+			return nil, err
 		}
 	}
 	requests := make([]*Request, 0, len(found))
@@ -60,13 +72,18 @@ func (g *Gate) InspectListed(ctx context.Context, view *access.View, listed []pr
 
 func (g *Gate) inspectSome(ctx context.Context, view *access.View, ids []id.Proposal, whole bool) ([]*Request, error) {
 	var proposals []proposal.Proposal
-	err := g.reader.Send(ctx, view, func(b *pgx.Batch) { proposal.QueueGetVisible(b, &view.Caller, ids, &proposals) })
-	inspections := make([]*inspection, len(proposals))
-	for i := 0; i < len(proposals) && err == nil; i++ {
-		inspections[i], err = g.inspect(view.Org.ID, &proposals[i])
-	}
-	if err != nil {
+	if err := g.reader.Send(ctx, view, func(b *pgx.Batch) { proposal.QueueGetVisible(b, &view.Caller, ids, &proposals) }); err != nil {
 		return nil, err
+	}
+	return g.inspectRead(ctx, view, proposals, whole)
+}
+
+func (g *Gate) inspectRead(ctx context.Context, view *access.View, proposals []proposal.Proposal, whole bool) (_ []*Request, err error) {
+	inspections := make([]*inspection, len(proposals))
+	for i := range proposals {
+		if inspections[i], err = g.inspect(view.Org.ID, &proposals[i]); err != nil {
+			return nil, err
+		}
 	}
 	for attempt := 1; ; attempt++ {
 		requests, err := g.readRequests(ctx, view, inspections, whole)
@@ -77,7 +94,7 @@ func (g *Gate) inspectSome(ctx context.Context, view *access.View, ids []id.Prop
 }
 
 func (g *Gate) readRequests(ctx context.Context, view *access.View, inspections []*inspection, whole bool) ([]*Request, error) {
-	failure := g.reader.Send(ctx, view, func(b *pgx.Batch) { queueInspections(b, view.Org.ID, inspections) })
+	failure := g.reader.Send(ctx, view, func(b *pgx.Batch) { queueInspections(b, &view.Caller, inspections) })
 	if failure != nil {
 		return nil, failure
 	}

@@ -24,12 +24,14 @@ const (
 
 // A stalled transaction is ended sooner than a lock wait gives up, so that a
 // change of access which queues behind it still gets through.
+// Plans are kept, so none may count on a table staying as small as it was.
 const sessionSettings = `
 	SET idle_in_transaction_session_timeout = '10s';
 	SET lock_timeout = '15s';
 	SET statement_timeout = '30s';
 	SET timezone = 'UTC';
 	SET jit = off;
+	SET enable_seqscan = off;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 // DB holds separate pools so that a flood from agents cannot take the

@@ -11,9 +11,6 @@ import (
 	"countersign/internal/postgres"
 )
 
-// MaxCount is where counting stops.
-const MaxCount = 1000
-
 // Filter narrows a listing. Zero fields do not narrow.
 type Filter struct {
 	State State
@@ -44,10 +41,20 @@ func (f Filter) Narrows() bool {
 	return f != Filter{State: f.State, Decided: f.Decided, After: f.After, Limit: f.Limit}
 }
 
+// plain reports a list that one of the org's indexes holds as it is.
+func (f Filter) plain(reader *change.Caller) bool {
+	f.OverBudget = false
+	return !f.Narrows() && !reader.IsAgent() && (f.State == Pending || f.Decided && f.State == "")
+}
+
 // visibleTo is the filter's conditions for one reader, apart from Search and After. An agent reads only its own proposals.
 func (f Filter) visibleTo(reader *change.Caller) *postgres.Where {
-	var where postgres.Where
-	where.And("p.org_id = ?", reader.Org.ID)
+	where := new(postgres.Where)
+	if f.plain(reader) {
+		where = postgres.OrgFirst("p.org_id", reader.Org.ID)
+	} else {
+		where.And("p.org_id = ?", reader.Org.ID)
+	}
 	switch f.State {
 	case "":
 	case Pending:
@@ -64,7 +71,7 @@ func (f Filter) visibleTo(reader *change.Caller) *postgres.Where {
 	where.AndIf(reader.IsAgent(), "p.agent_id = ?", reader.Agent.ID)
 	where.AndIf(f.Path != "", "p.paths[1] = ?", f.Path)
 	where.AndIf(!reader.Person.Administers(), Unrestricted, reader.Person.ID, reader.Person.ID)
-	return &where
+	return where
 }
 
 // Unrestricted is the condition that proposal p touches nothing restricted from the account, which it takes twice.
@@ -73,29 +80,41 @@ const Unrestricted = `coalesce(p.restricted_to = ?, true) AND NOT EXISTS (
 
 // QueueList reads proposals without their content: pending ones oldest first, any others newest first.
 func QueueList(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
-	f.queuePlanning(b)
+	f.queuePlanning(b, reader)
 	sql, args := f.page(reader)
 	change.QueueAll(b, into, Places, `SELECT `+Columns+sql, args...)
 }
 
+// smallChange is the stored change of proposal p if it may still be acted on and is small enough to come with a list.
+const smallChange = `CASE WHEN p.state NOT IN ('approved', 'rejected') AND octet_length(p.change) <= 16384 THEN p.change END`
+
+// QueueListToInspect is QueueList, with the content of each proposal that is small and neither approved nor rejected.
+func QueueListToInspect(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
+	f.queuePlanning(b, reader)
+	sql, args := f.page(reader)
+	change.QueueAll(b, into, func(p *Proposal) []any {
+		return append(Places(p), &p.Stored, &p.Salt, &p.Quorum.Approvers, &p.Quorum.OtherPerson)
+	}, `SELECT `+Columns+`, `+smallChange+`, p.salt, p.approvers, p.other_person`+sql, args...)
+}
+
 // QueueOrder is QueueList for only the id, the agent and the session of each.
 func QueueOrder(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
-	f.queuePlanning(b)
+	f.queuePlanning(b, reader)
 	sql, args := f.page(reader)
 	change.QueueAll(b, into, func(p *Proposal) []any { return []any{&p.ID, &p.Agent, &p.Session} }, `SELECT p.id, p.agent_id, p.session`+sql, args...)
 }
 
 // QueueCount counts the proposals that pass a filter, up to its Limit.
 func QueueCount(b *pgx.Batch, reader *change.Caller, f Filter, into *int) {
-	f.queuePlanning(b)
+	f.queuePlanning(b, reader)
 	sql, args := f.page(reader)
 	change.QueueValue(b, into, `SELECT count(*) FROM (SELECT`+sql+`) counted`, args...)
 }
 
 // queuePlanning has the rest of the transaction planned for the values at hand:
 // a rare agent or op and a common one need different indexes.
-func (f Filter) queuePlanning(b *pgx.Batch) {
-	if f.Narrows() && f.Path == "" {
+func (f Filter) queuePlanning(b *pgx.Batch, reader *change.Caller) {
+	if f.Narrows() && !f.plain(reader) && f.Path == "" {
 		b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
 	}
 }
@@ -103,14 +122,17 @@ func (f Filter) queuePlanning(b *pgx.Batch) {
 // page is the query for the filter's page, from its FROM on.
 func (f Filter) page(reader *change.Caller) (sql string, args []any) {
 	where := f.visibleTo(reader)
-	beyond, order := "p.id < ?", "p.id DESC"
+	beyond, orgOrder, order := "p.id < ?", "p.org_id DESC, ", "p.id DESC"
 	switch {
 	case f.State == Pending:
-		beyond, order = "p.id > ?", "p.id"
+		beyond, orgOrder, order = "p.id > ?", "p.org_id, ", "p.id"
 	case f.Decided:
 		beyond, order = "(p.decided_at, p.id) < (SELECT decided_at, id FROM proposals WHERE id = ? AND org_id = $1)", "p.decided_at DESC, p.id DESC"
 	}
 	where.AndIf(!f.After.IsZero(), beyond, f.After)
+	if f.plain(reader) {
+		return ` FROM proposals p WHERE ` + where.SQL() + ` ORDER BY ` + orgOrder + order + postgres.Limit(f.Limit), where.Args()
+	}
 	condition, limit := where.SQL(), where.Arg(f.Limit)
 	if f.Search != "" {
 		condition = strings.NewReplacer("{where}", condition, "{order}", order, "{limit}", limit,
@@ -131,19 +153,17 @@ const searched = `p.id = ANY (ARRAY(
 		SELECT id, decided_at FROM proposals p WHERE {where} AND {found} AND (SELECT count(*) FROM near) < {limit})
 	SELECT id FROM near UNION (SELECT id FROM far p ORDER BY {order} LIMIT {limit})))`
 
-// QueueNewest reads the id of the last pending proposal that the reader can see.
-func QueueNewest(b *pgx.Batch, reader *change.Caller, into *id.Proposal) {
+// QueueLatest reads the ids of the newest pending proposal that a person can see, and of the last to be decided.
+func QueueLatest(b *pgx.Batch, reader *change.Caller, pending, decided *id.Proposal) {
 	where := Filter{State: Pending}.visibleTo(reader)
-	change.QueueValue(b, into, `SELECT p.id FROM proposals p WHERE `+where.SQL()+` ORDER BY p.id DESC LIMIT 1`, where.Args()...)
+	change.QueueValue(b, pending, `SELECT p.id FROM proposals p WHERE `+where.SQL()+` ORDER BY p.org_id DESC, p.id DESC LIMIT 1`, where.Args()...)
+	sql, args := Filter{Decided: true, Limit: 1}.page(reader)
+	change.QueueValue(b, decided, `SELECT p.id`+sql, args...)
 }
 
-// QueuePendingCount counts the pending proposals that the reader can see, up to MaxCount where they must be looked at one by one.
-func QueuePendingCount(b *pgx.Batch, reader *change.Caller, into *int) {
-	if reader.Person.Administers() && !reader.IsAgent() {
-		change.QueueValue(b, into, `SELECT coalesce(sum(pending), 0) FROM agents WHERE org_id = $1`, reader.Org.ID)
-		return
-	}
-	QueueCount(b, reader, Filter{State: Pending, Limit: MaxCount}, into)
+// QueueKeptCount counts all of an org's pending proposals, from the count that each agent keeps.
+func QueueKeptCount(b *pgx.Batch, org id.Org, into *int) {
+	change.QueueValue(b, into, `SELECT coalesce(sum(pending), 0) FROM agents WHERE org_id = $1`, org)
 }
 
 // QueueVisible reports whether a proposal passes the filter of every listing for this reader.

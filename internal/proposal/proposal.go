@@ -65,7 +65,7 @@ type Proposal struct {
 	DeciderName string
 	DecidedAt   *time.Time
 
-	// Content is read only by QueueGet, and is nil after a purge.
+	// Content is left out of most lists, and is nil after a purge.
 	Content
 }
 

@@ -7,6 +7,9 @@ import (
 	"countersign/internal/id"
 )
 
+// MaxCount is where counting a span stops.
+const MaxCount = 1000
+
 // Span is the proposals from one id to another, both included. With no First, it starts at the oldest.
 type Span struct{ First, Last id.Proposal }
 
@@ -16,7 +19,7 @@ func QueueSpan(b *pgx.Batch, reader *change.Caller, f Filter, span Span, into *[
 	where := f.visibleTo(reader)
 	where.AndIf(!span.First.IsZero(), "p.id >= ?", span.First)
 	where.And("p.id <= ?", span.Last)
-	from := ` FROM proposals p WHERE ` + where.SQL() + ` ORDER BY p.id LIMIT `
+	from := ` FROM proposals p WHERE ` + where.SQL() + ` ORDER BY p.org_id, p.id LIMIT `
 	*count = 0
 	sql := `SELECT ` + Columns + `, (SELECT count(*) FROM (SELECT` + from + where.Arg(MaxCount) + `) counted)` + from + where.Arg(f.Limit)
 	change.QueueAll(b, into, func(p *Proposal) []any { return append(Places(p), count) }, sql, where.Args()...)

@@ -10,28 +10,7 @@ import (
 	"countersign/internal/id"
 	"countersign/internal/policy"
 	"countersign/internal/proposal"
-	"countersign/internal/record"
 )
-
-// Counts is how much there is to do. ToVerify and OverBudget stop at MaxBatch.
-type Counts struct {
-	Pending, ToVerify, OverBudget int
-	// Newest, with Pending, changes whenever the queue does.
-	Newest id.Proposal
-}
-
-// Count says how much waits for a person.
-func (q *Queue) Count(ctx context.Context, view *access.View) (counts Counts, err error) {
-	err = q.reader.Send(ctx, view, func(b *change.Batch) {
-		proposal.QueuePendingCount(b, &view.Caller, &counts.Pending)
-		proposal.QueueNewest(b, &view.Caller, &counts.Newest)
-		if view.Org.Verification != policy.Off {
-			record.QueueToVerifyCount(b, &view.Caller, MaxBatch, &counts.ToVerify)
-		}
-		proposal.QueueCount(b, &view.Caller, proposal.Filter{State: proposal.Pending, OverBudget: true, Limit: MaxBatch}, &counts.OverBudget)
-	})
-	return counts, err
-}
 
 // Group gathers each session of each agent. Groups come in the order of their first items, and keep their order within.
 func Group[T any](items []T, of func(T) *proposal.Proposal) (groups [][]T) {
@@ -64,7 +43,7 @@ func OnlyOverBudget(r *gate.Request) bool {
 // Place is where one Request stands among the pending ones that pass a filter, in the order of their groups.
 type Place struct {
 	Before, After []proposal.Proposal // its neighbours, not all there are, as QueueOrder reads them
-	Total         int                 // with a filter, up to proposal.MaxCount
+	Total         Count
 }
 
 // Locate finds a Request's place. One that is not in the queue stands before it all.
@@ -76,19 +55,15 @@ func (q *Queue) Locate(ctx context.Context, view *access.View, filter proposal.F
 	filter.State, filter.After, filter.Limit = proposal.Pending, id.Proposal{}, MaxBatch
 	err = q.reader.Send(ctx, view, func(b *change.Batch) {
 		proposal.QueueOrder(b, &view.Caller, filter, &first)
-		if filter.Limit = proposal.MaxCount; filter.Narrows() {
-			proposal.QueueCount(b, &view.Caller, filter, &place.Total)
-		} else {
-			proposal.QueuePendingCount(b, &view.Caller, &place.Total)
-		}
-		filter.After, filter.Limit = current, lookAhead
-		proposal.QueueOrder(b, &view.Caller, filter, &later)
+		place.Total.queuePending(b, &view.Caller, filter)
 	})
 	ordered := slices.Concat(Group(first, func(p proposal.Proposal) *proposal.Proposal { return &p })...)
 	switch at := slices.IndexFunc(ordered, func(p proposal.Proposal) bool { return p.ID == current }); {
 	case at >= 0:
 		place.Before, place.After = ordered[:at], ordered[at+1:]
-	case len(first) == MaxBatch && current.Compare(first[MaxBatch-1].ID) > 0:
+	case err == nil && len(first) == MaxBatch && current.Compare(first[MaxBatch-1].ID) > 0:
+		filter.After, filter.Limit = current, lookAhead
+		err = q.reader.Send(ctx, view, func(b *change.Batch) { proposal.QueueOrder(b, &view.Caller, filter, &later) })
 		place.After = slices.Concat(later, ordered)
 	default:
 		place.After = ordered

@@ -39,11 +39,7 @@ func (q *Queue) List(ctx context.Context, view *access.View, filter proposal.Fil
 	var listed []proposal.Proposal
 	size := filter.Limit
 	filter.Limit++
-	list := proposal.QueueList
-	if filter.State == proposal.Pending { // inspecting them reads the rest
-		list = proposal.QueueOrder
-	}
-	if err := q.reader.Send(ctx, view, func(b *pgx.Batch) { list(b, &view.Caller, filter, &listed) }); err != nil {
+	if err := q.reader.Send(ctx, view, func(b *pgx.Batch) { proposal.QueueListToInspect(b, &view.Caller, filter, &listed) }); err != nil {
 		return nil, next, err
 	}
 	if len(listed) > size {

@@ -12,12 +12,8 @@ import (
 	"countersign/internal/record"
 )
 
-const (
-	// pageText ends a page of Unverified records early, so that each can be shown whole.
-	pageText = 256 << 10
-	// recentVersions is how far back the names of a record's writers are looked for.
-	recentVersions = 50
-)
+// pageText ends a page of Unverified records early, so that each can be shown whole.
+const pageText = 256 << 10
 
 // Unverified is a record with all that has happened to it since it was last verified.
 type Unverified struct {
@@ -32,15 +28,16 @@ func (q *Queue) ToVerify(ctx context.Context, view *access.View, from id.Record,
 	if view.Org.Verification == policy.Off {
 		return nil, next, nil
 	}
-	var heads []record.Head
+	var heads []record.Unverified
 	if err := q.reader.Send(ctx, view, func(b *change.Batch) { record.QueueToVerify(b, &view.Caller, from, limit+1, &heads) }); err != nil {
 		return nil, next, err
 	}
-	bases, histories := make([]*record.Version, len(heads)), make([][]record.Version, len(heads))
+	bases := make([]*record.Version, len(heads))
 	err = q.reader.Send(ctx, view, func(b *change.Batch) {
 		for i, head := range heads[:min(len(heads), limit)] {
-			record.QueueVersion(b, view.Org.ID, head.ID, head.UnverifiedSince-1, &bases[i])
-			record.QueueVersions(b, view.Org.ID, head.ID, head.Version+1, recentVersions, &histories[i])
+			if head.UnverifiedSince > 1 {
+				record.QueueVersion(b, view.Org.ID, head.ID, head.UnverifiedSince-1, &bases[i])
+			}
 		}
 	})
 	if err != nil {
@@ -53,7 +50,7 @@ func (q *Queue) ToVerify(ctx context.Context, view *access.View, from id.Record,
 			return page, head.ID, nil
 		}
 		if view.MayRead(head.Key, head.RestrictedTo()) {
-			page = append(page, unverified(view, head, bases[i], histories[i]))
+			page = append(page, unverified(view, head, bases[i]))
 			if text += len(head.Body) + len(head.Fields); bases[i] != nil {
 				text += len(bases[i].Body) + len(bases[i].Fields)
 			}
@@ -62,7 +59,8 @@ func (q *Queue) ToVerify(ctx context.Context, view *access.View, from id.Record,
 	return page, next, nil
 }
 
-func unverified(view *access.View, head *record.Head, base *record.Version, history []record.Version) Unverified {
+func unverified(view *access.View, found *record.Unverified, base *record.Version) Unverified {
+	head := &found.Head
 	item := Unverified{Head: *head, New: base == nil || base.Deleted}
 	var before *change.Document
 	if !item.New && view.MayRead(change.KeyOf(base.Path), base.RestrictedTo(head)) {
@@ -76,9 +74,9 @@ func unverified(view *access.View, head *record.Head, base *record.Version, hist
 		}
 	}
 	item.Preview = change.Preview{Warnings: warnings, Sections: []change.Section{section}}
-	for _, v := range history {
-		if v.Number >= head.UnverifiedSince && !v.Agent.IsZero() && v.Approval.IsZero() && !slices.Contains(item.Agents, v.AgentName) {
-			item.Agents = append(item.Agents, v.AgentName)
+	for _, name := range found.Agents {
+		if !slices.Contains(item.Agents, name) {
+			item.Agents = append(item.Agents, name)
 		}
 	}
 	return item

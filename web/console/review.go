@@ -12,6 +12,7 @@ import (
 	"countersign/internal/fault"
 	"countersign/internal/gate"
 	"countersign/internal/id"
+	"countersign/internal/policy"
 	"countersign/internal/proposal"
 	"countersign/internal/review"
 	"countersign/internal/undo"
@@ -74,11 +75,21 @@ func (reviewPages) filter(v *visit) (proposal.Filter, error) {
 	return filter, cmp.Or(agentErr, afterErr)
 }
 
-func (p reviewPages) frame(v *visit, view *access.View, tab views.ReviewTab) (views.ReviewFrame, error) {
-	counts, err := p.queue.Count(v.ctx(), view)
-	return views.ReviewFrame{
-		ReviewLinks: p.links(v), Tab: tab, Counts: counts, Reader: &view.Caller, SelectAll: v.QueryParam("select") == "all",
-	}, err
+// frame reads what every tab has, with whatever queue adds.
+func (p reviewPages) frame(v *visit, tab views.ReviewTab, queue func(b *change.Batch)) (views.ReviewFrame, *access.View, error) {
+	frame := views.ReviewFrame{ReviewLinks: p.links(v), Tab: tab, SelectAll: v.QueryParam("select") == "all"}
+	v.waiting = &frame.Counts.Pending.N
+	view, err := v.read(func(b *change.Batch) {
+		frame.Counts.Queue(b, v.member())
+		queue(b)
+	})
+	if err != nil {
+		return frame, nil, err
+	}
+	if frame.Reader = &view.Caller; view.Org.Verification == policy.Off {
+		frame.Counts.ToVerify = review.Count{}
+	}
+	return frame, view, nil
 }
 
 func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList, err error) {
@@ -89,7 +100,7 @@ func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList
 	if tab == views.DecidedTab {
 		filter.Decided, filter.State = true, proposal.State(v.QueryParam("state"))
 	}
-	view, err := v.read(func(b *change.Batch) {
+	frame, view, err := p.frame(v, tab, func(b *change.Batch) {
 		agent.QueueChoices(b, v.org.Org, filter.Agent, offeredAgents, &list.Agents)
 		if tab == views.RequestsTab && v.org.Role.AtLeast(change.Admin) {
 			upstream.QueueList(b, v.org.Org, &list.Upstreams)
@@ -98,10 +109,8 @@ func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList
 	if err != nil {
 		return list, err
 	}
-	if list.ReviewFrame, err = p.frame(v, view, tab); err != nil {
-		return list, err
-	}
 	requests, next, err := p.queue.List(v.ctx(), view, filter)
+	list.ReviewFrame = frame
 	list.Requests, list.Start = requests, filter.After.String()
 	if !next.IsZero() {
 		list.NextURL = list.With("after", next.String()).To(string(tab))
@@ -128,15 +137,11 @@ func (p reviewPages) showDecided(v *visit) error {
 
 // pulse lets an open page learn cheaply whether the queue has changed.
 func (p reviewPages) pulse(v *visit) error {
-	view, err := v.read(nil)
+	frame, _, err := p.frame(v, views.RequestsTab, func(*change.Batch) {})
 	if err != nil {
 		return err
 	}
-	counts, err := p.queue.Count(v.ctx(), view)
-	if err != nil {
-		return err
-	}
-	return v.String(http.StatusOK, views.ReviewPulse(counts))
+	return v.String(http.StatusOK, views.ReviewPulse(frame.Counts))
 }
 
 // diffView is the layout that the address asks for, or else the last that this browser asked for.

@@ -117,7 +117,7 @@ func (p reviewPages) decideAndGoOn(
 			return result, err
 		}
 		if result.Settled {
-			place.Total--
+			place.Total = place.Total.OneFewer()
 		}
 		next, err := p.queue.Next(ctx, view, place)
 		result.Said, result.NextURL = result.Said+" "+views.RequestsLeft(place.Total), p.links(v).To(next.String())

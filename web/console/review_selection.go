@@ -102,14 +102,11 @@ func (p reviewPages) showToVerify(v *visit, status int, form views.Form) error {
 	if err != nil {
 		return err
 	}
-	view, err := v.read(nil)
+	frame, view, err := p.frame(v, views.ToVerifyTab, func(*change.Batch) {})
 	if err != nil {
 		return err
 	}
-	list, size := views.ToVerifyList{Diff: p.diffView(v)}, toVerifyPerPage
-	if list.ReviewFrame, err = p.frame(v, view, views.ToVerifyTab); err != nil {
-		return err
-	}
+	list, size := views.ToVerifyList{ReviewFrame: frame, Diff: p.diffView(v)}, toVerifyPerPage
 	if list.Diff.Expanded {
 		size = 1
 	}

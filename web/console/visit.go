@@ -81,10 +81,14 @@ func (v *visit) page(status int, title string, page templ.Component) error {
 	return render(v, status, views.Layout(shell, page))
 }
 
+// member is the person as their membership stood when this request began. It is for counts; the rest takes a View.
+func (v *visit) member() *change.Caller {
+	return &change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
+}
+
 func (v *visit) queueWaiting(b *change.Batch) {
-	reader := change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
 	v.waiting = new(int)
-	proposal.QueueCount(b, &reader, proposal.Filter{State: proposal.Pending, Limit: views.MaxWaiting + 1}, v.waiting)
+	proposal.QueueCount(b, v.member(), proposal.Filter{State: proposal.Pending, Limit: views.MaxWaiting + 1}, v.waiting)
 }
 
 // bare answers with a page in the bare layout.
