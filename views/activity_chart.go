@@ -2,6 +2,7 @@ package views
 
 import (
 	"fmt"
+	"html"
 	"math"
 	"strconv"
 	"time"
@@ -104,6 +105,16 @@ func shortDay(day time.Time) string { return day.Format("2 Jan") }
 type chartBar struct {
 	x, y, width, height int
 	class, title        string
+}
+
+// rectangles is plain Go because a page has hundreds, and a template takes several times as long over each.
+func rectangles(bars []chartBar) string {
+	var svg []byte
+	for _, bar := range bars {
+		svg = fmt.Appendf(svg, `<rect class="%s" x="%d" y="%d" width="%d" height="%d"><title>%s</title></rect>`,
+			bar.class, bar.x, bar.y, bar.width, bar.height, html.EscapeString(bar.title))
+	}
+	return string(svg)
 }
 
 func (c *ActivityCharts) dayBars(m measure) (bars []chartBar) {

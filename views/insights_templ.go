@@ -12,6 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"countersign/internal/agent"
 	"countersign/internal/change"
+	"countersign/internal/id"
 	"countersign/internal/policy"
 	"countersign/internal/rule"
 	"countersign/internal/suggest"
@@ -19,12 +20,14 @@ import (
 
 // Insights is the Settings tab with Suggestions and "What would happen?".
 type Insights struct {
-	Org         change.Org
-	Administers bool
-	Suggestions []Suggested
-	Connections []agent.Connection
-	Form        Form
-	Supposed    *Supposed // nil until the form is sent
+	Org             change.Org
+	Administers     bool
+	Suggestions     []Suggested
+	Agent           id.Agent // if set, only its connections are offered
+	Connections     []agent.Connection
+	MoreConnections bool
+	Form            Form
+	Supposed        *Supposed // nil until the form is sent
 }
 
 // Suggested is a suggestion with its replay.
@@ -113,7 +116,7 @@ func InsightsPage(page *Insights) templ.Component {
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templruntime.NewAttributeExpression(OrgURL(page.Org.ID, "connect")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 50, Col: 59}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 53, Col: 59}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var3)
 				if templ_7745c5c3_Err != nil {
@@ -138,7 +141,7 @@ func InsightsPage(page *Insights) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs("It would be ")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 56, Col: 22}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 59, Col: 22}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -202,7 +205,7 @@ func suggestion(org change.Org, s Suggested) templ.Component {
 		var templ_7745c5c3_Var6 string
 		templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(OrgURL(org.ID, "settings", "insights", "apply")).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 68, Col: 96}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 71, Col: 96}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var6)
 		if templ_7745c5c3_Err != nil {
@@ -234,7 +237,7 @@ func suggestion(org change.Org, s Suggested) templ.Component {
 		var templ_7745c5c3_Var7 string
 		templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(s.Evidence)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 78, Col: 32}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 81, Col: 32}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 		if templ_7745c5c3_Err != nil {
@@ -286,9 +289,9 @@ func supposeForm(page *Insights, f Form) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var9 string
-		templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(OrgURL(page.Org.ID, "settings", "insights") + "#what-would-happen").ResolveURL(ctx)
+		templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SupposeURL(page.Org.ID, page.Agent)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 90, Col: 117}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `insights.templ`, Line: 93, Col: 86}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 		if templ_7745c5c3_Err != nil {
@@ -302,7 +305,7 @@ func supposeForm(page *Insights, f Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Select(f, Field{Name: "connection_id", Label: "Connection"}, page.connectionOptions()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Select(f, Field{Name: "connection_id", Label: "Connection", Hint: page.connectionHint()}, page.connectionOptions()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -387,6 +390,22 @@ func (page *Insights) connectionOptions() (options []Option) {
 		options = append(options, Option{Value: c.ID.String(), Label: label})
 	}
 	return options
+}
+
+func (page *Insights) connectionHint() string {
+	if page.MoreConnections {
+		return "These are the newest. For another, choose What would happen? on its agent's page."
+	}
+	return ""
+}
+
+// SupposeURL leads to "What would happen?", for one agent's connections unless that is zero.
+func SupposeURL(org id.Org, agent id.Agent) string {
+	address := OrgURL(org, "settings", "insights")
+	if !agent.IsZero() {
+		address += "?agent=" + agent.String()
+	}
+	return address + "#what-would-happen"
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"countersign/e2e/harness"
+	"countersign/e2e/upstreamtest"
 )
 
 const (
@@ -48,6 +49,15 @@ func (r read) on(b *testing.B, o *sampleOrg) func() {
 	switch r.door {
 	case page:
 		return get(b, o.sessions[r.as].HTTP, o.Server.URL+"/o/"+o.ID+asked)
+	case outer:
+		return get(b, o.sessions[r.as].HTTP, o.Server.URL+asked)
+	case write:
+		return func() {
+			call := strings.SplitN(strings.ReplaceAll(asked, "{n}", fmt.Sprint(1000+serial.Add(1))), " ", 3)
+			if answer := client.Do(b, call[0], "/api"+call[1], harness.Raw(call[2])); answer.Status >= 300 && answer.Text("because") != "capability" {
+				b.Fatalf("%s answered %d %s", r.asks, answer.Status, answer.Body)
+			}
+		}
 	case rest:
 		return func() { client.Get(b, "/api"+asked).Want(http.StatusOK) }
 	case tool:
@@ -95,23 +105,26 @@ func medians(calls ...func()) []float64 {
 	return found
 }
 
-// BenchmarkReads times every read on a small org and a large one, and every page beside a bare handler.
+// BenchmarkReads times every read, and the writes that no other benchmark has, on a small org, on a large one,
+// and on a small one that shares the large one's database. It times every page beside a bare handler.
 func BenchmarkReads(b *testing.B) {
-	small, large := newSampleOrg(b), newSampleOrg(b)
+	small, large := newSampleOrg(b, harness.Start(b, upstreamtest.Flags...)), newSampleOrg(b, harness.Start(b, upstreamtest.Flags...))
 	large.enlarge(b)
+	beside := newSampleOrg(b, large.Server)
 	small.Server.Exec(b, `VACUUM ANALYZE`)
+	large.Server.Exec(b, `ANALYZE`)
 	bare := startBare(b, small.Server)
 	for b.Loop() {
-		compareReads(b, everyRead(), small, large, bare)
+		compareReads(b, everyRead(), small, large, beside, bare)
 	}
 	b.ReportMetric(0, "ns/op")
 }
 
-func compareReads(b *testing.B, reads []read, small, large *sampleOrg, bare *harness.Server) {
+func compareReads(b *testing.B, reads []read, small, large, beside *sampleOrg, bare *harness.Server) {
 	b.Helper()
 	var text bytes.Buffer
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "door\tread\tas\tsmall ms\tlarge ms\tlarge/small\tlarge/bare\t")
+	fmt.Fprintln(table, "door\tread\tas\tsmall ms\tlarge ms\tlarge/small\tbeside/small\tlarge/bare\t")
 	misses := 0
 	judged := func(r read, ratio, target float64) string {
 		switch {
@@ -124,15 +137,16 @@ func compareReads(b *testing.B, reads []read, small, large *sampleOrg, bare *har
 		return fmt.Sprintf("%.1f", ratio)
 	}
 	for _, r := range reads {
-		calls := []func(){r.on(b, small), r.on(b, large)}
-		if r.door == page {
-			calls = append(calls, get(b, small.sessions[r.as].HTTP, bare.URL+"/o/"+small.ID))
+		calls, isPage := []func(){r.on(b, small), r.on(b, large), r.on(b, beside)}, r.door == page || r.door == outer
+		if isPage {
+			calls = append(calls, get(b, small.sessions[owner].HTTP, bare.URL+"/o/"+small.ID))
 		}
 		ms, overBare := medians(calls...), ""
-		if r.door == page {
-			overBare = judged(r, ms[1]/ms[2], bareTarget)
+		if isPage {
+			overBare = judged(r, ms[1]/ms[3], bareTarget)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%.2f\t%.2f\t%s\t%s\t\n", r.door, r.asks, r.as, ms[0], ms[1], judged(r, ms[1]/ms[0], largeTarget), overBare)
+		fmt.Fprintf(table, "%s\t%.70s\t%s\t%.2f\t%.2f\t%s\t%s\t%s\t\n", r.door, r.asks, r.as, ms[0], ms[1],
+			judged(r, ms[1]/ms[0], largeTarget), judged(r, ms[2]/ms[0], largeTarget), overBare)
 	}
 	if err := table.Flush(); err != nil {
 		b.Fatal(err)

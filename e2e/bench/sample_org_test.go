@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"countersign/e2e/harness"
+	"countersign/e2e/oauthtest"
 	"countersign/e2e/pages"
 	"countersign/e2e/upstreamtest"
 )
@@ -15,7 +16,7 @@ import (
 // The small org has just enough of each thing to fill a page of its list, so that both orgs give answers of one size.
 const fewAgents = 55
 
-// sampleOrg is an org in a database of its own, and those who read it.
+// sampleOrg is an org and those who read it.
 type sampleOrg struct {
 	*harness.Org
 	editor       *harness.Person
@@ -26,9 +27,9 @@ type sampleOrg struct {
 
 // newSampleOrg makes the small org through the product: rules, an upstream, and agents that each have
 // three records, two pending Requests, a decided one and a refusal.
-func newSampleOrg(b *testing.B) *sampleOrg {
+func newSampleOrg(b *testing.B, server *harness.Server) *sampleOrg {
 	b.Helper()
-	o := &sampleOrg{Org: harness.Start(b, upstreamtest.Flags...).NewOrg(b, "on")}
+	o := &sampleOrg{Org: server.NewOrg(b, "on")}
 	o.editor = o.Member(b, "editor")
 	o.editor.Key(b, "Helper", "propose")
 	o.Administer(b, "set_folder", harness.J{"path": "archive", "capability": "read"})
@@ -49,16 +50,18 @@ func newSampleOrg(b *testing.B) *sampleOrg {
 	started := time.Now()
 	o.agent.Tool(b, "mail_note", harness.J{"n": 1}).Want(http.StatusOK)
 	var record, execution string
-	err := o.Server.DB.People.QueryRow(b.Context(), `SELECT (SELECT id::text FROM records WHERE path = 'notes/1'), (SELECT id::text FROM executions)`).Scan(&record, &execution)
+	err := o.Server.DB.People.QueryRow(b.Context(), `SELECT (SELECT id::text FROM records WHERE org_id = $1 AND path = 'notes/1'),
+		(SELECT id::text FROM executions WHERE org_id = $1)`, o.ID).Scan(&record, &execution)
 	if err != nil {
 		b.Fatal(err)
 	}
 	o.placeholders = strings.NewReplacer("{org}", o.ID, "{agent}", o.agent.ID, "{connection}", o.agent.ConnectionID, "{editor}", o.editor.ID,
 		"{rule}", rule, "{proposal}", proposal, "{event}", event, "{record}", record, "{execution}", execution,
+		"{consent}", oauthtest.Register(b, server.URL, harness.J{"client_name": "Client"}).AuthorizeURL(),
 		"{upstream}", o.Owner.Get(b, "/api/upstreams").Text("items.0.id"), "{lately}", started.UTC().Format(time.RFC3339Nano))
 	o.Owner.Get(b, "/api/audit/checkpoint").Want(http.StatusOK)
 	harness.Eventually(b, "the records are indexed", func() bool { return o.Server.Count(b, `SELECT count(*) FROM records WHERE NOT indexed`) == 0 })
-	o.sessions = map[role]*pages.Session{owner: pages.SignIn(b, o.Owner), editor: pages.SignIn(b, o.editor)}
+	o.sessions = map[role]*pages.Session{owner: pages.SignIn(b, o.Owner), editor: pages.SignIn(b, o.editor), nobody: pages.New(server.URL)}
 	return o
 }
 

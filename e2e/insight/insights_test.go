@@ -1,6 +1,7 @@
 package insight
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -87,6 +88,20 @@ func TestInsights(t *testing.T) {
 		open(t, org, org.Owner).Want(http.StatusOK, "Set the write mode of Careless to Ask first.", "3 of 3 applied changes would have waited in Review").
 			Submit("Apply this suggestion", nil).Count(offered, 0)
 		agent.Create(t, "drafts/next", "Text").Want(http.StatusAccepted, "because", "ask-first")
+	})
+
+	t.Run("an agent that the lists have no room for is chosen from its page", func(t *testing.T) {
+		org := server.NewOrg(t, "on")
+		oldest := org.Owner.Key(t, "Zed", "write")
+		for n := range 100 {
+			org.Owner.Key(t, fmt.Sprint("Agent ", n), "read")
+		}
+		open(t, org, org.Owner).Want(http.StatusOK, "These are the newest.").Lacks(oldest.ConnectionID)
+		its := pages.SignIn(t, org.Owner).Get(t, "/o/"+org.ID+"/agents/"+oldest.ID)
+		its.Follow("What would happen?").Count("[name=connection_id] option", 1).
+			Submit("See what would happen", pages.Fields{"op": "create", "path": "notes/new"}).
+			Want(http.StatusOK, "It would be Applied").Count("[name=connection_id] option", 1)
+		its.Follow("Add a channel").Count(`[name=agent_id] [selected][value="`+oldest.ID+`"]`, 1)
 	})
 
 	t.Run("What would happen gives the gate's decision and keeps nothing", func(t *testing.T) {

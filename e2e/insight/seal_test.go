@@ -223,7 +223,7 @@ func TestEventsThatCommitOutOfOrder(t *testing.T) {
 		}
 	}
 
-	t.Run("and from before a clock was set back", func(t *testing.T) {
+	t.Run("and an export has one that a script backdated", func(t *testing.T) {
 		harness.Eventually(t, "the trail has settled", func() bool { return server.Count(t, `SELECT count(settled) FROM seals`) == 1 })
 		past := time.Now().Add(-time.Hour)
 		server.Exec(t, insertEvent, org.ID, id.At[id.Event](past), past)

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -22,6 +23,61 @@ func (d *desk) approvals(proposals ...string) func() *harness.Response {
 
 func TestQueue(t *testing.T) {
 	server := harness.Start(t)
+
+	run(t, server, "a count says so if it stopped", "off", func(t *testing.T, d *desk) {
+		var first string
+		for n := range 203 {
+			first = cmp.Or(first, waits(d.agent.Create(t, fmt.Sprint("notes/", n), "text")))
+		}
+		editor := pages.SignIn(t, d.Member(t, "editor"))
+		pulse := func() string { return editor.Get(t, d.path("/pulse")).Text("body") }
+		before := pulse()
+		next := d.open("/"+first).Want(http.StatusOK, "203 waiting").Submit("Approve", nil).Want(http.StatusOK, "202 left.")
+		if pulse() == before {
+			t.Error("an editor's open page would not hear of the decision")
+		}
+		editor.Get(t, next.URL.Path).Want(http.StatusOK, "200+ waiting").Submit("Approve", nil).Want(http.StatusOK, "200+ left.")
+		d.Owner.Approve(t, d.Owner.Get(t, "/api/proposals?state=pending").Text("items.0.id")).Want(http.StatusOK)
+		d.open("").Want(http.StatusOK, "Requests 200").Lacks("200+")
+	})
+
+	run(t, server, "small and large changes are listed alike", "off", func(t *testing.T, d *desk) {
+		var proposals []string
+		for n := range 40 {
+			proposals = append(proposals, waits(d.agent.Create(t, fmt.Sprint("notes/", n), strings.Repeat("a", n%3*10_000))))
+		}
+		list := d.Owner.Get(t, "/api/proposals?state=pending").Want(http.StatusOK, "items.#", "40")
+		for n, proposal := range proposals {
+			list.Want(http.StatusOK, fmt.Sprintf("items.%d.id", n), proposal, fmt.Sprintf("items.%d.digest", n), d.Owner.Digest(t, proposal))
+		}
+	})
+
+	run(t, server, "a decided Request follows its record into a hidden folder", "off", func(t *testing.T, d *desk) {
+		d.Administer(t, "set_folder", J{"path": "payroll", "capability": "none"})
+		proposal := waits(d.agent.Update(t, "notes/pay", d.write("notes/pay", "The old figures"), "The new figures"))
+		d.Owner.Approve(t, proposal).Want(http.StatusOK)
+		d.agent.Get(t, "/api/proposals/"+proposal).Has("The old figures")
+		d.Owner.Change(t, J{"op": "move", "path": "notes/pay", "to": "payroll/pay"}).Want(http.StatusOK)
+		d.agent.Get(t, "/api/proposals/"+proposal).Want(http.StatusOK, "state", "approved").Lacks("figures")
+		d.Owner.Get(t, "/api/proposals/"+proposal).Has("The old figures")
+	})
+
+	run(t, server, "the trail is found by each record and by Request", "off", func(t *testing.T, d *desk) {
+		d.write("a", "A")
+		d.write("b", "B")
+		d.write("c", "C")
+		a, b := d.Owner.Read(t, "a").Text("id"), d.Owner.Read(t, "b").Text("id")
+		proposal := waits(d.agent.Change(t, J{"op": "merge", "path": "a", "to": "b"}))
+		d.Owner.Approve(t, proposal).Want(http.StatusOK)
+		for filter, want := range map[string]string{
+			"record_id=" + a: "merge merge merge create", "record_id=" + b: "merge merge merge create", "proposal_id=" + proposal: "merge merge merge",
+		} {
+			if got := strings.Join(d.Owner.Get(t, "/api/audit?"+filter).Each("items", "op"), " "); got != want {
+				t.Errorf("%s found %q, want %q", filter, got, want)
+			}
+			server.NewOrg(t, "off").Owner.Get(t, "/api/audit?"+filter).Want(http.StatusOK, "items.#", "0")
+		}
+	})
 
 	run(t, server, "groups, filters and search", "off", func(t *testing.T, d *desk) {
 		other := d.Owner.Key(t, "Other", "propose")

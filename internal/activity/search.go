@@ -42,6 +42,9 @@ func (t *Trail) Search(ctx context.Context, view *access.View, filter audit.Filt
 	if view.IsAgent() {
 		filter.Agent = view.Agent.ID
 	}
+	if !filter.Sifts() {
+		return t.List(ctx, view, filter)
+	}
 	// A short first stretch fills most pages, and costs little to measure out.
 	for started, reach := time.Now(), 10*filter.Limit; ; reach = stride {
 		var from id.Event

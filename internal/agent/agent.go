@@ -65,9 +65,9 @@ func QueueList(b *pgx.Batch, org id.Org, after id.Agent, limit int, into *[]Agen
 func QueueChoices(b *pgx.Batch, org id.Org, chosen id.Agent, limit int, into *[]Agent) {
 	const columns = `SELECT id, name, name_key, account_id FROM agents WHERE org_id = $1`
 	change.QueueAll(b, into, func(a *Agent) []any { return []any{&a.ID, &a.Name, &a.Person.Name} },
-		`WITH first AS (`+columns+` ORDER BY name_key, account_id LIMIT $3)
+		`WITH first AS (`+columns+` ORDER BY name_key, account_id`+postgres.Limit(limit)+`)
 		SELECT id, name, (SELECT name FROM accounts WHERE id = account_id)
-		FROM (TABLE first UNION ALL `+columns+` AND id = $2 AND id NOT IN (SELECT id FROM first)) g`, org, chosen, limit)
+		FROM (TABLE first UNION ALL `+columns+` AND id = $2 AND id NOT IN (SELECT id FROM first)) g`, org, chosen)
 }
 
 // QueueCreate stores a new agent with the default capabilities.

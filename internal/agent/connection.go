@@ -74,8 +74,7 @@ type Filter struct {
 
 // QueueConnections reads connections, newest first. An owner or admin sees all, another member their own, and an agent its own.
 func QueueConnections(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Connection) {
-	var where postgres.Where
-	where.And("c.org_id = ?", reader.Org.ID)
+	where := postgres.OrgFirst("c.org_id", reader.Org.ID)
 	where.AndIf(!f.Revoked, "c.revoked_at IS NULL AND coalesce(c.expires_at > now(), true)")
 	where.AndIf(f.Revoked, "c.revoked_at IS NOT NULL OR c.expires_at <= now()")
 	where.AndIf(!f.Agent.IsZero(), "c.agent_id = ?", f.Agent)
@@ -84,7 +83,7 @@ func QueueConnections(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Con
 	where.AndIf(!f.Before.IsZero(), "c.id < ?", f.Before)
 	where.AndIf(!reader.Person.Administers(), "g.account_id = ?", reader.Person.ID)
 	where.AndIf(reader.IsAgent(), "c.agent_id = ?", reader.Agent.ID)
-	sql := connectionQuery + where.SQL() + ` ORDER BY c.id DESC LIMIT ` + where.Arg(f.Limit)
+	sql := connectionQuery + where.SQL() + ` ORDER BY c.org_id DESC, c.id DESC` + postgres.Limit(f.Limit)
 	change.QueueAll(b, into, connectionPlaces, sql, where.Args()...)
 }
 

@@ -56,6 +56,11 @@ func (f *Filter) stretch(org id.Org) *postgres.Where {
 	return &where
 }
 
+// Sifts reports whether the filter has a condition that no index answers, so that a page may be far to seek.
+func (f *Filter) Sifts() bool {
+	return f.Action != "" || !f.Account.IsZero() || f.Outcome != "" || f.Because != "" || f.Target != ""
+}
+
 // number is a limit or an offset. As an argument it has each query planned anew, which is right for one agent's events:
 // a busy agent and a rare one need different indexes.
 func (f *Filter) number(where *postgres.Where, n int) string {

@@ -95,6 +95,13 @@ type Period struct {
 	Agent       id.Agent
 }
 
+func (p Period) days() (days []time.Time) {
+	for day := p.First; !day.After(p.Last); day = day.AddDate(0, 0, 1) {
+		days = append(days, day)
+	}
+	return days
+}
+
 const tallySums = `sum(applied)::bigint, sum(proposed)::bigint, sum(refused)::bigint, sum(undone)::bigint, sum(decided)::bigint, sum(waited)`
 
 // where picks the tallies under one id or, if that is zero, those of every agent.
@@ -103,7 +110,7 @@ func (p Period) where(org id.Org, reader change.Person, under id.Agent) *postgre
 	where.And("org_id = ?", org)
 	where.AndIf(under.IsZero(), "day BETWEEN ? AND ? AND agent_id <> org_id", p.First, p.Last)
 	// Day by day, so that the index steps over the other agents.
-	where.AndIf(!under.IsZero(), "day = ANY (ARRAY(SELECT ?::date + generate_series(0, ?::date - $2))) AND agent_id = ?", p.First, p.Last, under)
+	where.AndIf(!under.IsZero(), "day = ANY ((SELECT ?::date[])::date[]) AND agent_id = ?", p.days(), under)
 	where.AndIf(!reader.Administers(), "coalesce(restricted_to = ?, true)", reader.ID)
 	return &where
 }
@@ -126,7 +133,7 @@ func QueueAgents(b *pgx.Batch, org id.Org, reader change.Person, p Period, into 
 // QueueUndone reads the tally of each agent of which something was undone, in no order and without its name.
 func QueueUndone(b *pgx.Batch, org id.Org, p Period, into *[]AgentTally) {
 	change.QueueAll(b, into, func(a *AgentTally) []any { return a.places(&a.Agent) },
-		`SELECT agent_id, `+tallySums+` FROM tallies WHERE org_id = $1 AND day = ANY (ARRAY(SELECT $2::date + generate_series(0, $3::date - $2)))
-			AND agent_id = ANY (ARRAY(SELECT DISTINCT agent_id FROM tallies WHERE org_id = $1 AND day BETWEEN $2 AND $3 AND undone > 0 AND agent_id <> $1))
-		GROUP BY agent_id`, org, p.First, p.Last)
+		`SELECT agent_id, `+tallySums+` FROM tallies WHERE org_id = $1 AND day = ANY ((SELECT $2::date[])::date[])
+			AND agent_id = ANY (ARRAY(SELECT DISTINCT agent_id FROM tallies WHERE org_id = $1 AND day >= $2[1] AND undone > 0 AND agent_id <> $1))
+		GROUP BY agent_id`, org, p.days())
 }

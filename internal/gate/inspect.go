@@ -154,6 +154,9 @@ func (in *inspection) request(reader *access.View, whole bool) (*Request, error)
 		err := json.Unmarshal(p.Preview, &r.Preview)
 		if r.Execution = in.execution.For(&reader.Caller); r.Execution != nil && err == nil {
 			r.Preview.Sections = slices.Insert(r.Preview.Sections, 0, r.Execution.Section())
+			if r.Execution.State == execution.Unknown {
+				r.Preview.Warnings = append(r.Preview.Warnings, "This was started, and nobody knows how it ended.")
+			}
 		}
 		return r, err
 	}

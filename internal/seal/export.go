@@ -17,22 +17,20 @@ import (
 var errNotAdmin = fault.Forbidden(fault.CodePermission, "The sealed trail holds every event, so only an owner or admin can take a checkpoint or export it.")
 
 // Checkpoint seals all that the org has committed, and returns the checkpoint that covers it.
-// To be sure of that it counts the whole trail.
 func (s *Sealer) Checkpoint(ctx context.Context, view *access.View) (*Checkpoint, error) {
-	if view.IsAgent() || !view.Person.Administers() {
-		return nil, errNotAdmin
-	}
-	if err := s.recount(ctx, view.Org.ID); err != nil {
-		return nil, err
-	}
-	return s.Latest(ctx, view)
+	return s.checkpoint(ctx, view, func() error { return s.clock.rewindIfSetBack(ctx, s.pool) })
 }
 
-// Latest is Checkpoint without the count, for showing and not for keeping.
-func (s *Sealer) Latest(ctx context.Context, view *access.View) (_ *Checkpoint, err error) {
+// CountedCheckpoint is Checkpoint for an export, which can afford to count the whole trail first.
+func (s *Sealer) CountedCheckpoint(ctx context.Context, view *access.View) (*Checkpoint, error) {
+	return s.checkpoint(ctx, view, func() error { return s.recount(ctx, view.Org.ID) })
+}
+
+func (s *Sealer) checkpoint(ctx context.Context, view *access.View, findMissed func() error) (*Checkpoint, error) {
 	if view.IsAgent() || !view.Person.Administers() {
 		return nil, errNotAdmin
 	}
+	err := findMissed()
 	org := view.Org.ID
 	for more := true; more && err == nil; {
 		more, err = s.sealBatch(ctx, org)
@@ -47,7 +45,7 @@ func (s *Sealer) Latest(ctx context.Context, view *access.View) (_ *Checkpoint, 
 	return OpenCheckpoint(signed)
 }
 
-// Export writes, as JSON Lines, the trail up to a checkpoint that Checkpoint returned.
+// Export writes, as JSON Lines, the trail up to a checkpoint that CountedCheckpoint returned.
 func (s *Sealer) Export(ctx context.Context, upTo *Checkpoint, w io.Writer) error {
 	for after := int64(0); after < upTo.Size; after += batchSize {
 		leaves, err := s.readLeaves(ctx, upTo.Org, after, min(after+batchSize, upTo.Size))

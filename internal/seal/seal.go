@@ -35,6 +35,7 @@ type Sealer struct {
 	pool   *pgxpool.Pool
 	signer signer
 	log    *slog.Logger
+	clock  clockWatch
 }
 
 // New returns a Sealer whose signing key comes from the server's key.
@@ -46,6 +47,7 @@ func New(pool *pgxpool.Pool, key *secret.Key, log *slog.Logger) (*Sealer, error)
 // Run seals new events until ctx ends. Orgs take turns, so a busy one does not hold up the others.
 func (s *Sealer) Run(ctx context.Context) {
 	for recounted := (time.Time{}); ctx.Err() == nil; {
+		clockErr := s.clock.rewindIfSetBack(ctx, s.pool)
 		var recountErr error
 		if time.Since(recounted) > recountEvery {
 			recounted = time.Now()
@@ -54,7 +56,7 @@ func (s *Sealer) Run(ctx context.Context) {
 		more, err := s.eachOrg(ctx, `SELECT o.id FROM orgs o LEFT JOIN seals s ON s.org_id = o.id
 			WHERE (SELECT id FROM events WHERE org_id = o.id ORDER BY id DESC LIMIT 1) > coalesce(s.settled, `+noID+`)`,
 			func(org id.Org) (bool, error) { return s.sealBatch(ctx, org) })
-		if err = errors.Join(recountErr, err); err != nil && ctx.Err() == nil {
+		if err = errors.Join(clockErr, recountErr, err); err != nil && ctx.Err() == nil {
 			s.log.ErrorContext(ctx, "seal the trail", "error", err)
 		}
 		if !more {
@@ -85,7 +87,7 @@ func (s *Sealer) eachOrg(ctx context.Context, query string, work func(id.Org) (m
 // noID sorts below every id.
 const noID = `'00000000-0000-0000-0000-000000000000'`
 
-// recount has sealing start over if it has missed an event, as it would after the database's clock was set back.
+// recount has sealing start over if it has missed an event, such as one that a script wrote with an old id.
 func (s *Sealer) recount(ctx context.Context, org id.Org) error {
 	_, err := s.pool.Exec(ctx, `UPDATE seals s SET settled = NULL WHERE org_id = $1 AND
 		(SELECT count(*) FROM events WHERE org_id = $1 AND id <= s.settled) <>

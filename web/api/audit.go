@@ -85,17 +85,21 @@ func (a *API) MountAudit(trail *activity.Trail) {
 // MountSeal adds the calls of the sealed trail.
 func (a *API) MountSeal(sealer *seal.Sealer) {
 	type input struct{ Call }
-	checkpoint := func(ctx context.Context, in *input) (*seal.Checkpoint, error) {
-		view, err := a.reader.Read(ctx, in.credential, nil)
-		if err != nil {
-			return nil, err
-		}
-		return sealer.Checkpoint(ctx, view)
-	}
-	route(a, op{pattern: "GET /api/audit/checkpoint", id: "get-checkpoint", summary: "Get a signed checkpoint of the trail as it stands"}, checkpoint)
+	route(a, op{pattern: "GET /api/audit/checkpoint", id: "get-checkpoint", summary: "Get a signed checkpoint of the trail as it stands"},
+		func(ctx context.Context, in *input) (*seal.Checkpoint, error) {
+			view, err := a.reader.Read(ctx, in.credential, nil)
+			if err != nil {
+				return nil, err
+			}
+			return sealer.Checkpoint(ctx, view)
+		})
 	route(a, op{pattern: "GET /api/audit/sealed", id: "export-sealed", summary: "Stream the sealed trail, for countersign audit verify"},
 		func(ctx context.Context, in *input) (func(huma.Context), error) {
-			upTo, err := checkpoint(ctx, in)
+			view, err := a.reader.Read(ctx, in.credential, nil)
+			if err != nil {
+				return nil, err
+			}
+			upTo, err := sealer.CountedCheckpoint(ctx, view)
 			return a.streamTrail(wire.JSONLines, func(w io.Writer) error { return sealer.Export(ctx, upTo, w) }), err
 		})
 }

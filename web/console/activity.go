@@ -2,11 +2,13 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"time"
 
+	"countersign/internal/access"
 	"countersign/internal/activity"
 	"countersign/internal/agent"
 	"countersign/internal/audit"
@@ -25,37 +27,42 @@ const (
 	maxChartDays = 92
 )
 
-type activityPages struct {
-	trail  *activity.Trail
-	sealer *seal.Sealer
-}
+type activityPages struct{ trail *activity.Trail }
 
 // MountActivity adds the trail, its exports and its seal.
 func (c *Console) MountActivity(trail *activity.Trail, sealer *seal.Sealer) {
-	p := activityPages{trail, sealer}
+	p := activityPages{trail}
 	c.org.GET("/activity", p.list)
 	c.org.GET("/activity/export", p.export)
 	c.org.GET("/activity/:id", p.event)
-	c.org.GET("/activity/seal", p.showSeal)
-	c.org.GET("/activity/seal/checkpoint", p.sealed(func(v *visit, c *seal.Checkpoint) error {
+	c.org.GET("/activity/seal", sealed(sealer.Checkpoint, func(v *visit, c *seal.Checkpoint) error {
+		return v.page(http.StatusOK, "Sealed trail", views.SealPage(c))
+	}))
+	c.org.GET("/activity/seal/checkpoint", sealed(sealer.Checkpoint, func(v *visit, c *seal.Checkpoint) error {
 		return v.streamFile("checkpoint.txt", "text/plain; charset=utf-8", func(w io.Writer) error {
 			_, err := io.WriteString(w, c.Signed)
 			return err
 		})
 	}))
-	c.org.GET("/activity/seal/export", p.sealed(func(v *visit, c *seal.Checkpoint) error {
+	c.org.GET("/activity/seal/export", sealed(sealer.CountedCheckpoint, func(v *visit, c *seal.Checkpoint) error {
 		return v.streamFile("trail.jsonl", wire.JSONLines.ContentType(), func(w io.Writer) error { return sealer.Export(v.ctx(), c, w) })
 	}))
 }
 
 func (p activityPages) list(v *visit) error {
 	page := &views.Activity{Org: v.org.Org, Filters: views.Form{Values: v.QueryParams()}}
+	filter, filterErr := trailFilter(page.Filters)
+	if page.After = filter.Before; page.After.IsZero() && filterErr == nil {
+		page.Charts = &views.ActivityCharts{Period: chartPeriod(&filter, time.Now())}
+	}
 	var agents []agent.Agent
 	var members []org.Member
-	chosen, _ := id.Parse[id.Agent](page.Filters.Trimmed("agent_id")) // trailFilter reports a malformed one
 	view, err := v.read(func(b *change.Batch) {
-		agent.QueueChoices(b, v.org.Org, chosen, offeredAgents, &agents)
+		agent.QueueChoices(b, v.org.Org, filter.Agent, offeredAgents, &agents)
 		org.QueueMembers(b, v.org.Org, &members)
+		if charts := page.Charts; charts != nil {
+			audit.QueueDays(b, v.org.Org, v.member().Person, charts.Period, &charts.Days)
+		}
 	})
 	if err != nil {
 		return err
@@ -71,21 +78,16 @@ func (p activityPages) list(v *visit) error {
 		page.Filters = filters
 		return v.page(status, "Activity", views.ActivityPage(page))
 	}
-	filter, err := trailFilter(page.Filters)
-	if err != nil {
-		return v.invalid(page.Filters, err, show)
+	if filterErr != nil {
+		return v.invalid(page.Filters, filterErr, show)
 	}
 	if page.Entries, page.Next, err = p.trail.Search(v.ctx(), view, filter); err != nil {
 		return err
 	}
-	if page.After = filter.Before; page.After.IsZero() {
-		charts := &views.ActivityCharts{Period: chartPeriod(&filter, view.Now)}
-		page.Charts, err = charts, v.console.config.Reader.Send(v.ctx(), view, func(b *change.Batch) {
-			audit.QueueDays(b, view.Org.ID, view.Person, charts.Period, &charts.Days)
-			// The table reads every agent's every day, so an org with many gets it on request.
-			if len(agents) < offeredAgents || !chosen.IsZero() || v.QueryParam("per_agent") != "" {
-				audit.QueueAgents(b, view.Org.ID, view.Person, charts.Period, &charts.Agents)
-			}
+	// The table reads every agent's every day, so an org with many gets it on request.
+	if charts := page.Charts; charts != nil && (len(agents) < offeredAgents || !filter.Agent.IsZero() || v.QueryParam("per_agent") != "") {
+		err = v.console.config.Reader.Send(v.ctx(), view, func(b *change.Batch) {
+			audit.QueueAgents(b, view.Org.ID, view.Person, charts.Period, &charts.Agents)
 		})
 	}
 	if err != nil {
@@ -169,25 +171,13 @@ func (p activityPages) export(v *visit) error {
 	})
 }
 
-func (p activityPages) showSeal(v *visit) error {
-	view, err := v.read(nil)
-	if err != nil {
-		return err
-	}
-	latest, err := p.sealer.Latest(v.ctx(), view)
-	if err != nil {
-		return err
-	}
-	return v.page(http.StatusOK, "Sealed trail", views.SealPage(latest))
-}
-
-func (p activityPages) sealed(answer func(*visit, *seal.Checkpoint) error) handler {
+func sealed(take func(context.Context, *access.View) (*seal.Checkpoint, error), answer func(*visit, *seal.Checkpoint) error) handler {
 	return func(v *visit) error {
 		view, err := v.read(nil)
 		if err != nil {
 			return err
 		}
-		checkpoint, err := p.sealer.Checkpoint(v.ctx(), view)
+		checkpoint, err := take(v.ctx(), view)
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ import (
 const (
 	// Each suggestion that is looked at costs a replay.
 	maxSuggestions        = 5
-	maxOfferedConnections = 500
+	maxOfferedConnections = 50
 )
 
 type insightPages struct {
@@ -42,14 +42,21 @@ func (c *Console) MountInsights(browser *browse.Browser) {
 }
 
 func (p insightPages) show(v *visit, status int, form views.Form, supposed *views.Supposed) error {
+	chosen, err := queryID[id.Agent](v, "agent")
+	if err != nil {
+		return err
+	}
 	view, err := v.read(nil)
 	if err != nil {
 		return err
 	}
-	page := views.Insights{Org: view.Org, Administers: view.Person.Administers(), Form: form, Supposed: supposed}
+	page := views.Insights{Org: view.Org, Administers: view.Person.Administers(), Agent: chosen, Form: form, Supposed: supposed}
 	err = p.config.Reader.Send(v.ctx(), view, func(b *change.Batch) {
-		agent.QueueConnections(b, &view.Caller, agent.Filter{Limit: maxOfferedConnections}, &page.Connections)
+		agent.QueueConnections(b, &view.Caller, agent.Filter{Agent: chosen, Limit: maxOfferedConnections + 1}, &page.Connections)
 	})
+	if page.MoreConnections = len(page.Connections) > maxOfferedConnections; page.MoreConnections {
+		page.Connections = page.Connections[:maxOfferedConnections]
+	}
 	if err == nil {
 		page.Suggestions, err = p.suggestions(v, view)
 	}

@@ -15,7 +15,6 @@ import (
 
 const (
 	deliveriesPerPage = 20
-	maxAgentChoices   = 500
 )
 
 // MountNotifications adds the Settings tab for mail, channels and the delivery log.
@@ -93,11 +92,18 @@ func (p notificationPages) showForm(v *visit, status int, form views.Form) error
 	if _, err := p.notifier.Channels(v.ctx(), v.credential()); err != nil {
 		return err
 	}
-	var agents []agent.Agent
-	if _, err := v.read(func(b *change.Batch) { agent.QueueChoices(b, v.org.Org, id.Agent{}, maxAgentChoices, &agents) }); err != nil {
+	chosen, err := queryID[id.Agent](v, "agent")
+	if err != nil {
 		return err
 	}
-	fillForm(&form, map[string]string{"kind": string(channel.Slack)})
+	if form.Values.Has("agent_id") {
+		chosen, _ = id.Parse[id.Agent](form.Get("agent_id")) // add reports a malformed one
+	}
+	var agents []agent.Agent
+	if _, err := v.read(func(b *change.Batch) { agent.QueueChoices(b, v.org.Org, chosen, offeredAgents, &agents) }); err != nil {
+		return err
+	}
+	fillForm(&form, map[string]string{"kind": string(channel.Slack), "agent_id": chosen.String()})
 	options := []views.Option{{Label: "Every agent"}}
 	for _, g := range agents {
 		options = append(options, views.Option{Value: g.ID.String(), Label: g.Name + ", for " + g.Person.Name})

@@ -9,7 +9,6 @@ import (
 	"countersign/internal/access"
 	"countersign/internal/agent"
 	"countersign/internal/change"
-	"countersign/internal/fault"
 	"countersign/internal/gate"
 	"countersign/internal/id"
 	"countersign/internal/policy"
@@ -52,19 +51,10 @@ func (reviewPages) links(v *visit) views.ReviewLinks {
 	return links
 }
 
-func reviewQueryID[I ~[16]byte](v *visit, name string) (parsed I, err error) {
-	if text := strings.TrimSpace(v.QueryParam(name)); text != "" {
-		if parsed, err = id.Parse[I](text); err != nil {
-			return parsed, fault.Invalid(name, "%q in the address must be an id.", name)
-		}
-	}
-	return parsed, nil
-}
-
 // filter reads the address as a filter of pending Requests.
 func (reviewPages) filter(v *visit) (proposal.Filter, error) {
-	agentID, agentErr := reviewQueryID[id.Agent](v, "agent")
-	after, afterErr := reviewQueryID[id.Proposal](v, "after")
+	agentID, agentErr := queryID[id.Agent](v, "agent")
+	after, afterErr := queryID[id.Proposal](v, "after")
 	filter := proposal.Filter{
 		State: proposal.Pending, Agent: agentID, Session: v.QueryParam("session"), Op: change.Op(v.QueryParam("op")),
 		Search: v.QueryParam("q"), OverBudget: v.QueryParam("held") != "", After: after, Limit: requestsPerPage,

@@ -98,7 +98,7 @@ func (p reviewPages) showResults(v *visit, results []review.Result, done int) er
 }
 
 func (p reviewPages) showToVerify(v *visit, status int, form views.Form) error {
-	from, err := reviewQueryID[id.Record](v, "from")
+	from, err := queryID[id.Record](v, "from")
 	if err != nil {
 		return err
 	}

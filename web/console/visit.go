@@ -1,12 +1,12 @@
 package console
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -56,6 +56,16 @@ func pathID[I ~[16]byte](v *visit, what string) (I, error) {
 	return parsed, nil
 }
 
+// queryID reads an id that the address may hold.
+func queryID[I ~[16]byte](v *visit, name string) (parsed I, err error) {
+	if text := strings.TrimSpace(v.QueryParam(name)); text != "" {
+		if parsed, err = id.Parse[I](text); err != nil {
+			return parsed, fault.Invalid(name, "%q in the address must be an id.", name)
+		}
+	}
+	return parsed, nil
+}
+
 // page answers a signed-in person with a page in the layout.
 func (v *visit) page(status int, title string, page templ.Component) error {
 	shell := views.Shell{
@@ -98,10 +108,12 @@ func (v *visit) bare(status int, title string, page templ.Component) error {
 
 // render sends nothing unless the whole component renders.
 func render(ctx echo.Context, status int, component templ.Component) error {
-	var html bytes.Buffer
-	if err := component.Render(ctx.Request().Context(), &html); err != nil {
+	html := templ.GetBuffer()
+	defer templ.ReleaseBuffer(html)
+	if err := component.Render(ctx.Request().Context(), html); err != nil {
 		return fmt.Errorf("render page: %w", err)
 	}
+	ctx.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(html.Len()))
 	return ctx.HTMLBlob(status, html.Bytes())
 }
 
