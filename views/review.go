@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
@@ -120,7 +119,9 @@ type RequestList struct {
 }
 
 func (l RequestList) groups() [][]*gate.Request {
-	return review.Group(l.Requests, func(r *gate.Request) *proposal.Proposal { return &r.Proposal })
+	return review.Group(l.Requests, func(r *gate.Request) proposal.Queued {
+		return proposal.Queued{ID: r.ID, Agent: r.Agent, Session: r.Session}
+	})
 }
 
 func (l RequestList) ticked(r *gate.Request) bool {
@@ -244,12 +245,20 @@ func ReviewPulse(counts review.Counts) string {
 	return Number(counts.Pending.N) + " " + Number(counts.ToVerify.N) + " " + counts.Newest.String() + " " + counts.LastDecided.String()
 }
 
-// agentLabel tells apart the agents of several people that share a name.
-func (l RequestList) agentLabel(a agent.Agent) string {
-	if slices.ContainsFunc(l.Agents, func(other agent.Agent) bool { return other.ID != a.ID && other.Name == a.Name }) {
-		return a.Name + " (" + a.Person.Name + ")"
+// agentOptions tells apart the agents of several people that share a name.
+func (l RequestList) agentOptions() []Option {
+	named := make(map[string]int, len(l.Agents))
+	for i := range l.Agents {
+		named[l.Agents[i].Name]++
 	}
-	return a.Name
+	options := make([]Option, len(l.Agents))
+	for i := range l.Agents {
+		a := &l.Agents[i]
+		if options[i] = (Option{Value: a.ID.String(), Label: a.Name}); named[a.Name] > 1 {
+			options[i].Label += " (" + a.Person.Name + ")"
+		}
+	}
+	return options
 }
 
 // excerptOfNote is as much of a note as a row has room for.
@@ -262,4 +271,6 @@ func excerptOfNote(note string) string {
 }
 
 // apart sets a component in a sentence, where templ would leave out the spaces around it.
-func apart(c templ.Component) templ.Component { return templ.Join(templ.Raw(" "), c, templ.Raw(" ")) }
+func apart(c templ.Component) templ.Component { return templ.Join(space, c, space) }
+
+var space = templ.Raw(" ")

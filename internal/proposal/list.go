@@ -97,11 +97,18 @@ func QueueListToInspect(b *pgx.Batch, reader *change.Caller, f Filter, into *[]P
 	}, `SELECT `+Columns+`, `+smallChange+`, p.salt, p.approvers, p.other_person`+sql, args...)
 }
 
-// QueueOrder is QueueList for only the id, the agent and the session of each.
-func QueueOrder(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
+// Queued is as much of a proposal as its place in the queue depends on.
+type Queued struct {
+	ID      id.Proposal
+	Agent   id.Agent
+	Session string
+}
+
+// QueueOrder is QueueList for only that.
+func QueueOrder(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Queued) {
 	f.queuePlanning(b, reader)
 	sql, args := f.page(reader)
-	change.QueueAll(b, into, func(p *Proposal) []any { return []any{&p.ID, &p.Agent, &p.Session} }, `SELECT p.id, p.agent_id, p.session`+sql, args...)
+	change.QueueAll(b, into, func(p *Queued) []any { return []any{&p.ID, &p.Agent, &p.Session} }, `SELECT p.id, p.agent_id, p.session`+sql, args...)
 }
 
 // QueueCount counts the proposals that pass a filter, up to its Limit.
@@ -122,10 +129,11 @@ func (f Filter) queuePlanning(b *pgx.Batch, reader *change.Caller) {
 // page is the query for the filter's page, from its FROM on.
 func (f Filter) page(reader *change.Caller) (sql string, args []any) {
 	where := f.visibleTo(reader)
-	beyond, orgOrder, order := "p.id < ?", "p.org_id DESC, ", "p.id DESC"
+	// The inner SELECTs let every page use one plan.
+	beyond, orgOrder, order := "p.id < (SELECT ?::uuid)", "p.org_id DESC, ", "p.id DESC"
 	switch {
 	case f.State == Pending:
-		beyond, orgOrder, order = "p.id > ?", "p.org_id, ", "p.id"
+		beyond, orgOrder, order = "p.id > (SELECT ?::uuid)", "p.org_id, ", "p.id"
 	case f.Decided:
 		beyond, order = "(p.decided_at, p.id) < (SELECT decided_at, id FROM proposals WHERE id = ? AND org_id = $1)", "p.decided_at DESC, p.id DESC"
 	}

@@ -58,6 +58,12 @@ func QueueList(b *pgx.Batch, org id.Org, f Filter, into *[]Found) {
 	where := f.where(org)
 	where.AndIf(f.After.Key != "", "r.path_key >= ? AND (r.path_key > ? OR r.id > ?)", f.After.Key, f.After.Key, f.After.Record)
 	sql := `SELECT ` + ListColumns + `, 0, r.path_key, r.id FROM records r WHERE ` + where.SQL() + ` ORDER BY r.path_key, r.id LIMIT ` + where.Arg(f.Limit)
+	queueInPathOrder(b, into, sql, where)
+}
+
+// queueInPathOrder keeps the planner from sorting a whole folder, as it would on misjudging how many records pass.
+func queueInPathOrder(b *pgx.Batch, into *[]Found, sql string, where *postgres.Where) {
+	b.Queue(`SELECT set_config('enable_sort', 'off', true)`)
 	change.QueueAll(b, into, foundPlaces, sql, where.Args()...)
 }
 
@@ -66,7 +72,7 @@ func foundPlaces(f *Found) []any {
 }
 
 // QueueContents reads the live records directly in the filter's folder, and the first record of each folder in it.
-// It steps over the rest of those folders, however many records they hold.
+// It steps over the rest of those folders, however many records they hold, and leaves out the digests.
 func QueueContents(b *pgx.Batch, org id.Org, f Filter, into *[]Found) {
 	where := f.where(org)
 	prefix := ""
@@ -75,14 +81,14 @@ func QueueContents(b *pgx.Batch, org id.Org, f Filter, into *[]Found) {
 	}
 	rest := `substr(r.path_key, ` + where.Arg(utf8.RuneCountInString(prefix)+1) + `::int)`
 	// A position here is the least key that can come next. No character in a path comes before the space.
-	sql := `WITH RECURSIVE entry (id, next, n) AS (
-			SELECT NULL::uuid, ` + where.Arg(f.After.Key) + `::text COLLATE "C", 0
+	sql := `WITH RECURSIVE entry (found, next, n) AS (
+			SELECT NULL::records, ` + where.Arg(f.After.Key) + `::text COLLATE "C", 0
 			UNION ALL
 			SELECT step.*, n + 1 FROM entry, LATERAL (
-				SELECT r.id, CASE WHEN strpos(` + rest + `, '/') = 0 THEN r.path_key || ' '
+				SELECT r, CASE WHEN strpos(` + rest + `, '/') = 0 THEN r.path_key || ' '
 					ELSE ` + where.Arg(prefix) + ` || split_part(` + rest + `, '/', 1) || '0' END
 				FROM records r WHERE ` + where.SQL() + ` AND r.path_key >= entry.next ORDER BY r.path_key LIMIT 1) step
 			WHERE n < ` + where.Arg(f.Limit) + `)
-		SELECT ` + ListColumns + `, 0, entry.next, r.id FROM entry JOIN records r USING (id) ORDER BY n`
-	change.QueueAll(b, into, foundPlaces, sql, where.Args()...)
+		SELECT ` + metaColumns + `, '', 0, entry.next, r.id FROM entry, LATERAL (SELECT (found).*) r WHERE n > 0 ORDER BY n`
+	queueInPathOrder(b, into, sql, where)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Group gathers each session of each agent. Groups come in the order of their first items, and keep their order within.
-func Group[T any](items []T, of func(T) *proposal.Proposal) (groups [][]T) {
+func Group[T any](items []T, of func(T) proposal.Queued) (groups [][]T) {
 	type session struct {
 		agent id.Agent
 		label string
@@ -42,33 +42,37 @@ func OnlyOverBudget(r *gate.Request) bool {
 
 // Place is where one Request stands among the pending ones that pass a filter, in the order of their groups.
 type Place struct {
-	Before, After []proposal.Proposal // its neighbours, not all there are, as QueueOrder reads them
+	Before, After []proposal.Queued // its neighbours, not all there are
 	Total         Count
 }
 
-// Locate finds a Request's place. One that is not in the queue stands before it all.
-func (q *Queue) Locate(ctx context.Context, view *access.View, filter proposal.Filter, current id.Proposal) (place Place, err error) {
-	if err := filter.Check(); err != nil {
-		return place, err
-	}
-	var first, later []proposal.Proposal
+// Locating is the reads that find a Request's place.
+type Locating struct {
+	current      id.Proposal
+	first, later []proposal.Queued
+	Total        Count
+}
+
+// Queue adds the reads for a filter that has been checked.
+func (l *Locating) Queue(b *change.Batch, reader *change.Caller, filter proposal.Filter, current id.Proposal) {
+	l.current = current
 	filter.State, filter.After, filter.Limit = proposal.Pending, id.Proposal{}, MaxBatch
-	err = q.reader.Send(ctx, view, func(b *change.Batch) {
-		proposal.QueueOrder(b, &view.Caller, filter, &first)
-		place.Total.queuePending(b, &view.Caller, filter)
-	})
-	ordered := slices.Concat(Group(first, func(p proposal.Proposal) *proposal.Proposal { return &p })...)
-	switch at := slices.IndexFunc(ordered, func(p proposal.Proposal) bool { return p.ID == current }); {
+	proposal.QueueOrder(b, reader, filter, &l.first)
+	l.Total.queuePending(b, reader, filter)
+	filter.After, filter.Limit = current, lookAhead
+	proposal.QueueOrder(b, reader, filter, &l.later)
+}
+
+// Place is what the reads found. A Request that is not in the queue stands before it all.
+func (l *Locating) Place() Place {
+	ordered := slices.Concat(Group(l.first, func(p proposal.Queued) proposal.Queued { return p })...)
+	switch at := slices.IndexFunc(ordered, func(p proposal.Queued) bool { return p.ID == l.current }); {
 	case at >= 0:
-		place.Before, place.After = ordered[:at], ordered[at+1:]
-	case err == nil && len(first) == MaxBatch && current.Compare(first[MaxBatch-1].ID) > 0:
-		filter.After, filter.Limit = current, lookAhead
-		err = q.reader.Send(ctx, view, func(b *change.Batch) { proposal.QueueOrder(b, &view.Caller, filter, &later) })
-		place.After = slices.Concat(later, ordered)
-	default:
-		place.After = ordered
+		return Place{Before: ordered[:at], After: ordered[at+1:], Total: l.Total}
+	case len(l.first) == MaxBatch && l.current.Compare(l.first[MaxBatch-1].ID) > 0:
+		return Place{After: slices.Concat(l.later, ordered), Total: l.Total}
 	}
-	return place, err
+	return Place{After: ordered, Total: l.Total}
 }
 
 // lookAhead is how many neighbours Next tries.
@@ -78,7 +82,11 @@ const lookAhead = 20
 func (q *Queue) Next(ctx context.Context, view *access.View, place Place) (next id.Proposal, err error) {
 	neighbours := slices.Concat(place.After, place.Before)
 	for some := range slices.Chunk(neighbours[:min(len(neighbours), lookAhead)], 2) {
-		requests, err := q.gate.InspectListed(ctx, view, some)
+		listed := make([]proposal.Proposal, len(some))
+		for i := range some {
+			listed[i].ID = some[i].ID
+		}
+		requests, err := q.gate.InspectListed(ctx, view, listed)
 		if err != nil {
 			return next, err
 		}

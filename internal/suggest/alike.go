@@ -29,9 +29,9 @@ func queueAlikes(b *pgx.Batch, org id.Org, since time.Time, into *[]alike) {
 			CASE WHEN paths[1] IS NULL THEN coalesce((SELECT tool FROM events e
 				WHERE e.agent_id = p.agent_id AND e.id > p.id AND e.proposal_id = p.id ORDER BY e.id LIMIT 1), '') ELSE '' END,
 			count(*) FILTER (WHERE state = 'approved' AND NOT edited AND holds <@ $3), count(*) FILTER (WHERE state = 'rejected' OR edited)
-		FROM proposals p WHERE org_id = $1 AND state <> 'pending' AND decided_at >= $2 AND state IN ('approved', 'rejected')
+		FROM proposals p WHERE org_id = $1 AND state <> 'pending' AND decided_at >= (SELECT $2::timestamptz) AND state IN ('approved', 'rejected')
 			AND agent_id = ANY (ARRAY(
-				SELECT agent_id FROM proposals WHERE org_id = $1 AND state = 'approved' AND because IN ('ask-first', 'creates-only') AND decided_at >= $2
+				SELECT agent_id FROM proposals WHERE org_id = $1 AND state = 'approved' AND because IN ('ask-first', 'creates-only') AND decided_at >= (SELECT $2::timestamptz)
 				GROUP BY agent_id HAVING count(*) >= $4))
 		GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`, org, since, []policy.Because{policy.BecauseAskFirst, policy.BecauseCreatesOnly}, MinApproved)
 }

@@ -62,7 +62,8 @@ func (reviewPages) filter(v *visit) (proposal.Filter, error) {
 	if filter.OverBudget {
 		filter.Limit = review.MaxBatch // so that one click selects as many as one click decides
 	}
-	return filter, cmp.Or(agentErr, afterErr)
+	err := cmp.Or(agentErr, afterErr, filter.Check())
+	return filter, err
 }
 
 // frame reads what every tab has, with whatever queue adds.

@@ -25,7 +25,11 @@ func (p reviewPages) request(v *visit, form views.Form) (page views.RequestView,
 	if err != nil {
 		return page, err
 	}
-	view, err := v.read(nil)
+	var locating review.Locating
+	if !filter.Narrows() {
+		v.waiting = &locating.Total.N
+	}
+	view, err := v.read(func(b *change.Batch) { locating.Queue(b, v.member(), filter, proposalID) })
 	if err != nil {
 		return page, err
 	}
@@ -37,8 +41,8 @@ func (p reviewPages) request(v *visit, form views.Form) (page views.RequestView,
 	}
 	page = views.RequestView{ReviewLinks: p.links(v), Reader: &view.Caller, Request: r, Diff: p.diffView(v), Rule: review.RuleFor(view, r), Form: form}
 	page.Diff.ExpandURL = page.With("expand", "1").To(proposalID.String())
-	page.Place, err = p.queue.Locate(v.ctx(), view, filter, proposalID)
-	return page, err
+	page.Place = locating.Place()
+	return page, nil
 }
 
 func (p reviewPages) showRequest(v *visit, status int, form views.Form) error {
@@ -105,14 +109,12 @@ func (p reviewPages) decideAndGoOn(
 		return err
 	}
 	result, err := onceFor(v, func(ctx context.Context) (result decided, err error) {
-		view, err := v.console.config.Reader.Read(ctx, v.credential(), nil)
+		var locating review.Locating
+		view, err := v.console.config.Reader.Read(ctx, v.credential(), func(b *change.Batch) { locating.Queue(b, v.member(), filter, proposalID) })
 		if err != nil {
 			return result, err
 		}
-		place, err := p.queue.Locate(ctx, view, filter, proposalID)
-		if err != nil {
-			return result, err
-		}
+		place := locating.Place()
 		if result, err = decide(ctx, proposalID); err != nil {
 			return result, err
 		}

@@ -91,7 +91,7 @@ func (v *visit) page(status int, title string, page templ.Component) error {
 	return render(v, status, views.Layout(shell, page))
 }
 
-// member is the person as their membership stood when this request began. It is for counts; the rest takes a View.
+// member is the person as their membership stood when this request began. It is for counts and order; content takes a View.
 func (v *visit) member() *change.Caller {
 	return &change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
 }
