@@ -119,7 +119,8 @@ func rectangles(bars []chartBar) string {
 
 func (c *ActivityCharts) dayBars(m measure) (bars []chartBar) {
 	peak := c.peak(m)
-	for _, day := range c.Days {
+	for i := range c.Days {
+		day := &c.Days[i]
 		if value := m.value(&day.Tally); value > 0 {
 			height := max(int(value/m.value(&peak.Tally)*chartHeight), 4)
 			bars = append(bars, chartBar{c.place(day.Day) + 1, chartHeight - height, barStep - 2, height, m.class, shortDay(day.Day) + ": " + m.text(&day.Tally)})

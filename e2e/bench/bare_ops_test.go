@@ -28,13 +28,16 @@ const (
 
 	bareEdit = bareWho + `
 		r AS (UPDATE records SET version = version + 1, lineage = version + 1, path_key = @path::text, updated_at = @now, indexed = false,
-				status = CASE WHEN @op::text = 'post' THEN 'posted' ELSE status END, deleted = @op = 'delete'
+				status = CASE @op::text WHEN 'post' THEN 'posted' WHEN 'set_status' THEN 'superseded' ELSE status END, deleted = @op = 'delete'
 			WHERE org_id = (SELECT org FROM who) AND path_key = @path RETURNING id, version, status, deleted), ` + bareVersion + bareEvent
 	barePropose = bareWho + `
 		p AS (INSERT INTO proposals (org_id, id, agent_id, connection_id, account_id, session, choice, op, target, summary,
 				paths, records, because, holds, agent_note, created_at, change, salt, fingerprint)
 			SELECT org, @id, agent, connection, account, '', '', @op::text, @path::text, 'create ' || @path, ARRAY[@path], '{}', 'propose-only', '{propose-only}', '',
 				@now, convert_to(@body, 'UTF8'), @salt, decode(@sha, 'hex') FROM who) ` + bareEvent
+	bareReject = bareWho + `
+		p AS (UPDATE proposals SET state = 'rejected', digest = @sha, decided_by = account, decided_at = @now, preview = convert_to(@body, 'UTF8')
+			FROM who WHERE id = @proposal) ` + bareEvent
 	bareApprove = bareWho + `
 		p AS (UPDATE proposals SET state = 'approved', digest = @sha, sha = @sha, decided_by = account, decided_at = @now, records = ARRAY[@id::uuid],
 			preview = convert_to(@body, 'UTF8') FROM who WHERE id = @proposal),

@@ -49,6 +49,7 @@ func serveBare(url string) {
 	e.POST("/post", bare.write(bareEdit, 2))
 	e.POST("/propose", bare.write(barePropose, 1))
 	e.POST("/approve/:id", bare.write(bareApprove, 2))
+	e.POST("/reject/:id", bare.write(bareReject, 1))
 	fmt.Printf("The bare handlers are listening on %s. \n", listener.Addr())
 	log.Fatal((&http.Server{Handler: e, ReadHeaderTimeout: time.Minute}).Serve(listener))
 }

@@ -60,18 +60,19 @@ type opsOrg struct {
 func newOpsOrg(b *testing.B, server *harness.Server) *opsOrg {
 	b.Helper()
 	o := &opsOrg{Org: server.NewOrg(b, "on")}
-	o.Set(b, harness.J{"session_budget": 1_000_000_000, "agent_posting": "autopilot"})
+	o.Set(b, harness.J{"session_budget": 1_000_000_000, "pending_limit": 1_000_000, "agent_posting": "autopilot"})
 	connect := func(name, scope string) harness.Client {
 		key := o.Owner.Key(b, name, scope)
 		return key.With(whoHeader, strings.Join([]string{o.ID, o.Owner.ID, key.ID, key.ConnectionID}, ","))
 	}
 	for i := range writers {
-		person := o.Member(b, "editor")
+		person := o.Member(b, "admin")
 		o.people = append(o.people, person.With(whoHeader, o.ID+","+person.ID))
 		o.writing, o.proposing = append(o.writing, connect(fmt.Sprint("Writer ", i), "write")), append(o.proposing, connect(fmt.Sprint("Proposer ", i), "propose"))
 	}
-	postAll(b, o.writing, creates(), applied)
-	postAll(b, o.writing, creates(), applied)
+	for range 3 { // three ops use drafts up
+		postAll(b, o.writing, creates(), applied)
+	}
 	return o
 }
 
@@ -91,7 +92,7 @@ func (o *opsOrg) onDrafts(b *testing.B, members string) []post {
 	posts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (post, error) {
 		var path, sha string
 		err := row.Scan(&path, &sha)
-		return post{"/api/changes", fmt.Sprintf(`{"path":%q,"expected_sha":%q,%s}`, path, sha, members)}, err
+		return post{"/api/changes", fmt.Sprintf(`{"path":%q,"expected_sha":%q,%s}`, path, sha, strings.ReplaceAll(members, "{path}", path))}, err
 	})
 	if err != nil {
 		b.Fatal(err)
@@ -99,15 +100,16 @@ func (o *opsOrg) onDrafts(b *testing.B, members string) []post {
 	return posts
 }
 
-// approvals returns an approval for each pending Request.
-func (o *opsOrg) approvals(b *testing.B) (posts []post) {
+// decisions returns a call to approve or to reject each of some pending Requests.
+func (o *opsOrg) decisions(b *testing.B, verb string) (posts []post) {
 	b.Helper()
 	for after := ""; len(posts) < opTurns*opsInTurn; {
 		list := o.Owner.Get(b, "/api/proposals?state=pending&limit=200&after="+after).Want(http.StatusOK)
 		items, _ := list.At("items").([]any)
 		for _, item := range items {
 			proposal, _ := item.(harness.J)
-			posts = append(posts, post{fmt.Sprint("/api/proposals/", proposal["id"], "/approve"), fmt.Sprintf(`{"digest":%q}`, proposal["digest"])})
+			body := map[string]string{"approve": fmt.Sprintf(`{"digest":%q}`, proposal["digest"]), "reject": "{}"}[verb]
+			posts = append(posts, post{fmt.Sprint("/api/proposals/", proposal["id"], "/", verb), body})
 		}
 		after = list.Text("next")
 	}
@@ -131,18 +133,24 @@ func BenchmarkOps(b *testing.B) {
 	}{
 		{"update", "/edit", applied, writing, changing(`"op":"update","body":"Changed.\n\n` + kilobyte + `"`)},
 		{"splice", "/edit", applied, writing, changing(`"op":"splice","splices":[{"action":"insert_after","text":"A new first paragraph."}]`)},
-		{"post", "/post", applied, writing, changing(`"op":"post"`)},
+		{"move", "/edit", applied, people, changing(`"op":"move","to":"moved/{path}"`)},
+		{"set_kind", "/edit", applied, people, changing(`"op":"set_kind","kind":"playbook"`)},
+		{"set_visibility", "/edit", applied, people, changing(`"op":"set_visibility","visibility":"restricted"`)},
 		{"delete", "/edit", applied, people, changing(`"op":"delete"`)},
+		{"set_status", "/edit", applied, writing, changing(`"op":"set_status","status":"superseded"`)},
+		{"post", "/post", applied, writing, changing(`"op":"post"`)},
+		{"approve", "/approve/", applied, people, func(o *opsOrg) []post { return o.decisions(b, "approve") }},
+		{"reject", "/reject/", `"state":"rejected"`, people, func(o *opsOrg) []post { return o.decisions(b, "reject") }},
 		{"propose", "/propose", `"status":"proposed"`, proposing, func(*opsOrg) []post { return creates() }},
-		{"approve", "/approve/", applied, people, func(o *opsOrg) []post { return o.approvals(b) }},
 	} {
-		ours, theirs := op.posts(governed), op.posts(twin)
-		if op.name == "propose" { // so that both orgs have real Requests to approve
-			postAll(b, twin.proposing, creates(), op.expect)
+		if strings.HasSuffix(op.barePath, "/") { // both orgs need real Requests to decide
+			postAll(b, governed.proposing, creates(), `"status":"proposed"`)
+			postAll(b, twin.proposing, creates(), `"status":"proposed"`)
 		}
+		ours, theirs := op.posts(governed), op.posts(twin)
 		for i, p := range theirs {
 			theirs[i].path = op.barePath
-			if parts := strings.Split(p.path, "/"); op.name == "approve" {
+			if parts := strings.Split(p.path, "/"); strings.HasSuffix(op.barePath, "/") {
 				theirs[i].path += parts[3]
 			}
 		}

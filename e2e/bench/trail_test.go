@@ -3,6 +3,8 @@ package bench
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/metrics"
 	"testing"
@@ -91,14 +93,17 @@ func heapGrowth(work func()) float64 {
 	}
 }
 
-// BenchmarkTrail holds replay and the Activity page to their speed at a million decisions.
+// BenchmarkTrail holds replay, the Activity page and exports to their speed at a million decisions.
 func BenchmarkTrail(b *testing.B) {
 	server := harness.Start(b)
 	small, large := orgWithAPast(b, server), orgWithAPast(b, server)
 	server.Stop() // or it would seal them while the replay is timed
 	lengthenPast(b, large)
 	b.Run("Replay", func(b *testing.B) { benchmarkReplay(b, large) })
-	b.Run("Activity", func(b *testing.B) { benchmarkActivity(b, server.Another(b), small, large) })
+	server = server.Another(b)
+	small.Owner.URL, large.Owner.URL = server.URL, server.URL
+	b.Run("Activity", func(b *testing.B) { benchmarkActivity(b, small, large) })
+	b.Run("Export", func(b *testing.B) { benchmarkExport(b, large) })
 }
 
 // benchmarkReplay compares a replay with one query that reads the same rows and does nothing with them.
@@ -139,18 +144,55 @@ func benchmarkReplay(b *testing.B, o *harness.Org) {
 }
 
 // benchmarkActivity compares the page over a million events with the page over a hundred.
-func benchmarkActivity(b *testing.B, server *harness.Server, small, large *harness.Org) {
+func benchmarkActivity(b *testing.B, small, large *harness.Org) {
 	open := func(o *harness.Org, query string) time.Duration {
 		session := pages.SignIn(b, o.Owner)
 		return fastest(10, func() {
 			session.Get(b, "/o/"+o.ID+"/activity"+query).Want(http.StatusOK).Count(".activity-events tbody tr", 50)
 		})
 	}
-	small.Owner.URL, large.Owner.URL = server.URL, server.URL
 	sealing := fastest(1, func() { large.Owner.Get(b, "/api/audit/checkpoint").Want(http.StatusOK) })
 	few, many := open(small, ""), open(large, "")
 	deep := open(large, "?outcome=refused&after="+id.Floor[id.Event](time.Now().AddDate(0, 0, -25)).String())
 	b.Logf("first page: %v of a hundred events, %v of a million; a filtered page near the end %v; sealing them took %v", few, many, deep, sealing)
 	b.ReportMetric(0, "ns/op")
 	atMost(b, "million/hundred", max(many, deep).Seconds()/few.Seconds(), 3)
+}
+
+// benchmarkExport compares each command that goes through the whole trail with one query that reads it.
+func benchmarkExport(b *testing.B, o *harness.Org) {
+	scanned := fastest(2, func() {
+		rows, _ := o.Server.DB.People.Query(b.Context(), `SELECT * FROM events WHERE org_id = $1`, o.ID)
+		if rows.Close(); rows.Err() != nil {
+			b.Fatal(rows.Err())
+		}
+	})
+	dir := b.TempDir()
+	run := func(into string, args ...string) time.Duration {
+		file, err := os.Create(filepath.Join(dir, into))
+		if err != nil {
+			b.Fatal(err)
+		}
+		defer file.Close()
+		command := harness.Command(b, o.Owner.Env(), append([]string{"audit"}, args...)...)
+		command.Stdout, command.Stderr = file, os.Stderr
+		return timed(func() {
+			if err := command.Run(); err != nil {
+				b.Fatal(err)
+			}
+		})
+	}
+	run("checkpoint", "checkpoint")
+	b.ReportMetric(0, "ns/op")
+	for _, c := range []struct {
+		name string
+		args []string
+	}{
+		{"csv", []string{"export", "--format", "csv"}}, {"jsonl", []string{"export", "--format", "jsonl"}}, {"sealed", []string{"export"}},
+		{"verify", []string{"verify", filepath.Join(dir, "sealed"), "--checkpoint", filepath.Join(dir, "checkpoint")}},
+	} {
+		took := run(c.name, c.args...)
+		b.Logf("%s: %v; the scan takes %v", c.name, took, scanned)
+		atMost(b, c.name+"/scan", took.Seconds()/scanned.Seconds(), 12)
+	}
 }

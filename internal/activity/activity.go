@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/access"
 	"countersign/internal/audit"
+	"countersign/internal/change"
 	"countersign/internal/id"
 )
 
@@ -18,24 +19,41 @@ type Trail struct{ reader *access.Reader }
 // New returns a Trail.
 func New(reader *access.Reader) *Trail { return &Trail{reader: reader} }
 
-// List returns one page of events, newest first, and where the next page starts if there is one.
-// An agent reads only its own.
+// Listing is the read of one page of events.
+type Listing struct {
+	size    int
+	entries []audit.Entry
+}
+
+// Queue adds the read for a filter that has been checked. An agent reads only its own events.
+func (l *Listing) Queue(b *pgx.Batch, reader *change.Caller, filter audit.Filter) {
+	if reader.IsAgent() {
+		filter.Agent = reader.Agent.ID
+	}
+	l.size = filter.Limit
+	filter.Limit++
+	audit.QueueList(b, reader.Org.ID, reader.Person, filter, &l.entries)
+}
+
+// Page returns the events that the reader may see, newest first, and where the next page starts if there is one.
+func (l *Listing) Page(view *access.View) (entries []audit.Entry, next id.Event) {
+	if entries = l.entries; len(entries) > l.size {
+		entries, next = entries[:l.size], entries[l.size-1].ID
+	}
+	return slices.DeleteFunc(entries, func(e audit.Entry) bool {
+		return slices.ContainsFunc(e.Touched, func(t audit.Touched) bool { return !view.MayRead(t.Path, e.RestrictedTo) })
+	}), next
+}
+
+// List reads a listing and returns its page.
 func (t *Trail) List(ctx context.Context, view *access.View, filter audit.Filter) (entries []audit.Entry, next id.Event, err error) {
 	if err := Check(&filter); err != nil {
 		return nil, next, err
 	}
-	if view.IsAgent() {
-		filter.Agent = view.Agent.ID
-	}
-	size := filter.Limit
-	filter.Limit++
-	if err := t.reader.Send(ctx, view, func(b *pgx.Batch) { audit.QueueList(b, view.Org.ID, view.Person, filter, &entries) }); err != nil {
+	var l Listing
+	if err := t.reader.Send(ctx, view, func(b *pgx.Batch) { l.Queue(b, &view.Caller, filter) }); err != nil {
 		return nil, next, err
 	}
-	if len(entries) > size {
-		entries, next = entries[:size], entries[size-1].ID
-	}
-	return slices.DeleteFunc(entries, func(e audit.Entry) bool {
-		return slices.ContainsFunc(e.Touched, func(t audit.Touched) bool { return !view.MayRead(t.Path, e.RestrictedTo) })
-	}), next, nil
+	entries, next = l.Page(view)
+	return entries, next, nil
 }

@@ -6,9 +6,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"countersign/internal/access"
+	"countersign/internal/change"
 	"countersign/internal/gate"
 	"countersign/internal/id"
 	"countersign/internal/postgres"
@@ -31,22 +30,39 @@ func New(reader *access.Reader, g *gate.Gate, listener *postgres.Listener, stopp
 	return &Queue{reader: reader, gate: g, listener: listener, stopping: stopping}
 }
 
-// List returns one page of Requests with their present digests, and where the next page starts if there is one.
+// Listing is the read of one page of proposals.
+type Listing struct {
+	size   int
+	listed []proposal.Proposal
+}
+
+// Queue adds the read for a filter that has been checked. It goes last in its batch.
+func (l *Listing) Queue(b *change.Batch, reader *change.Caller, filter proposal.Filter) {
+	l.size = filter.Limit
+	filter.Limit++
+	proposal.QueueListToInspect(b, reader, filter, &l.listed)
+}
+
+// Inspect returns a listing's Requests with their present digests, and where the next page starts if there is one.
+func (q *Queue) Inspect(ctx context.Context, view *access.View, l *Listing) (requests []*gate.Request, next id.Proposal, err error) {
+	listed := l.listed
+	if len(listed) > l.size {
+		listed, next = listed[:l.size], listed[l.size-1].ID
+	}
+	requests, err = q.gate.InspectListed(ctx, view, listed)
+	return requests, next, err
+}
+
+// List reads a listing and inspects it.
 func (q *Queue) List(ctx context.Context, view *access.View, filter proposal.Filter) (requests []*gate.Request, next id.Proposal, err error) {
 	if err := filter.Check(); err != nil {
 		return nil, next, err
 	}
-	var listed []proposal.Proposal
-	size := filter.Limit
-	filter.Limit++
-	if err := q.reader.Send(ctx, view, func(b *pgx.Batch) { proposal.QueueListToInspect(b, &view.Caller, filter, &listed) }); err != nil {
+	var l Listing
+	if err := q.reader.Send(ctx, view, func(b *change.Batch) { l.Queue(b, &view.Caller, filter) }); err != nil {
 		return nil, next, err
 	}
-	if len(listed) > size {
-		listed, next = listed[:size], listed[size-1].ID
-	}
-	requests, err = q.gate.InspectListed(ctx, view, listed)
-	return requests, next, err
+	return q.Inspect(ctx, view, &l)
 }
 
 // Wait returns a Request as soon as it is decided, or as it stands once the time is up.

@@ -57,11 +57,15 @@ func (p activityPages) list(v *visit) error {
 	}
 	var agents []agent.Agent
 	var members []org.Member
-	view, err := v.read(func(b *change.Batch) {
+	var listing activity.Listing
+	view, err := v.readAs(func(b *change.Batch, reader *change.Caller) {
 		agent.QueueChoices(b, v.org.Org, filter.Agent, offeredAgents, &agents)
 		org.QueueMembers(b, v.org.Org, &members)
 		if charts := page.Charts; charts != nil {
-			audit.QueueDays(b, v.org.Org, v.member().Person, charts.Period, &charts.Days)
+			audit.QueueDays(b, v.org.Org, reader.Person, charts.Period, &charts.Days)
+		}
+		if filterErr == nil && !filter.Sifts() {
+			listing.Queue(b, reader, filter)
 		}
 	})
 	if err != nil {
@@ -81,7 +85,9 @@ func (p activityPages) list(v *visit) error {
 	if filterErr != nil {
 		return v.invalid(page.Filters, filterErr, show)
 	}
-	if page.Entries, page.Next, err = p.trail.Search(v.ctx(), view, filter); err != nil {
+	if !filter.Sifts() {
+		page.Entries, page.Next = listing.Page(view)
+	} else if page.Entries, page.Next, err = p.trail.Search(v.ctx(), view, filter); err != nil {
 		return err
 	}
 	// The table reads every agent's every day, so an org with many gets it on request.

@@ -66,13 +66,15 @@ func (reviewPages) filter(v *visit) (proposal.Filter, error) {
 	return filter, err
 }
 
-// frame reads what every tab has, with whatever queue adds.
-func (p reviewPages) frame(v *visit, tab views.ReviewTab, queue func(b *change.Batch)) (views.ReviewFrame, *access.View, error) {
+// frame reads what every tab has, with whatever queue adds. queue may be nil.
+func (p reviewPages) frame(v *visit, tab views.ReviewTab, queue func(*change.Batch, *change.Caller)) (views.ReviewFrame, *access.View, error) {
 	frame := views.ReviewFrame{ReviewLinks: p.links(v), Tab: tab, SelectAll: v.QueryParam("select") == "all"}
 	v.waiting = &frame.Counts.Pending.N
-	view, err := v.read(func(b *change.Batch) {
-		frame.Counts.Queue(b, v.member())
-		queue(b)
+	view, err := v.readAs(func(b *change.Batch, reader *change.Caller) {
+		frame.Counts.Queue(b, reader)
+		if queue != nil {
+			queue(b, reader)
+		}
 	})
 	if err != nil {
 		return frame, nil, err
@@ -90,17 +92,22 @@ func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList
 	}
 	if tab == views.DecidedTab {
 		filter.Decided, filter.State = true, proposal.State(v.QueryParam("state"))
+		if err := filter.Check(); err != nil {
+			return list, err
+		}
 	}
-	frame, view, err := p.frame(v, tab, func(b *change.Batch) {
+	var listing review.Listing
+	frame, view, err := p.frame(v, tab, func(b *change.Batch, reader *change.Caller) {
 		agent.QueueChoices(b, v.org.Org, filter.Agent, offeredAgents, &list.Agents)
 		if tab == views.RequestsTab && v.org.Role.AtLeast(change.Admin) {
 			upstream.QueueList(b, v.org.Org, &list.Upstreams)
 		}
+		listing.Queue(b, reader, filter)
 	})
 	if err != nil {
 		return list, err
 	}
-	requests, next, err := p.queue.List(v.ctx(), view, filter)
+	requests, next, err := p.queue.Inspect(v.ctx(), view, &listing)
 	list.ReviewFrame = frame
 	list.Requests, list.Start = requests, filter.After.String()
 	if !next.IsZero() {
@@ -128,7 +135,7 @@ func (p reviewPages) showDecided(v *visit) error {
 
 // pulse lets an open page learn cheaply whether the queue has changed.
 func (p reviewPages) pulse(v *visit) error {
-	frame, _, err := p.frame(v, views.RequestsTab, func(*change.Batch) {})
+	frame, _, err := p.frame(v, views.RequestsTab, nil)
 	if err != nil {
 		return err
 	}

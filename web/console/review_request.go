@@ -29,7 +29,7 @@ func (p reviewPages) request(v *visit, form views.Form) (page views.RequestView,
 	if !filter.Narrows() {
 		v.waiting = &locating.Total.N
 	}
-	view, err := v.read(func(b *change.Batch) { locating.Queue(b, v.member(), filter, proposalID) })
+	view, err := v.readAs(func(b *change.Batch, reader *change.Caller) { locating.Queue(b, reader, filter, proposalID) })
 	if err != nil {
 		return page, err
 	}

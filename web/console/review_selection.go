@@ -102,7 +102,7 @@ func (p reviewPages) showToVerify(v *visit, status int, form views.Form) error {
 	if err != nil {
 		return err
 	}
-	frame, view, err := p.frame(v, views.ToVerifyTab, func(*change.Batch) {})
+	frame, view, err := p.frame(v, views.ToVerifyTab, nil)
 	if err != nil {
 		return err
 	}
