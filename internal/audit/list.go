@@ -72,8 +72,7 @@ func (f *Filter) number(where *postgres.Where, n int) string {
 
 // HideRestricted adds the condition that event e is about no record that is, or was then, restricted from the reader.
 func HideRestricted(where *postgres.Where, reader change.Person) {
-	where.AndIf(!reader.Administers(), `coalesce(e.restricted_to = ?, true) AND NOT EXISTS (
-		SELECT FROM records r WHERE r.id = ANY (e.records) AND r.visibility <> 'open' AND r.author_id <> ?)`, reader.ID, reader.ID)
+	where.AndIf(!reader.Administers(), change.UnrestrictedSQL("e", "?"), reader.ID, reader.ID)
 }
 
 // QueueReach finds the id of the nth newest event that a listing would look at. With fewer, it gives the zero id.

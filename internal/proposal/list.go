@@ -70,13 +70,9 @@ func (f Filter) visibleTo(reader *change.Caller) *postgres.Where {
 	where.AndIf(!f.Agent.IsZero(), "p.agent_id = ?", f.Agent)
 	where.AndIf(reader.IsAgent(), "p.agent_id = ?", reader.Agent.ID)
 	where.AndIf(f.Path != "", "p.paths[1] = ?", f.Path)
-	where.AndIf(!reader.Person.Administers(), Unrestricted, reader.Person.ID, reader.Person.ID)
+	where.AndIf(!reader.Person.Administers(), change.UnrestrictedSQL("p", "?"), reader.Person.ID, reader.Person.ID)
 	return where
 }
-
-// Unrestricted is the condition that proposal p touches nothing restricted from the account, which it takes twice.
-const Unrestricted = `coalesce(p.restricted_to = ?, true) AND NOT EXISTS (
-	SELECT FROM records r WHERE r.id = ANY (p.records) AND r.visibility <> 'open' AND r.author_id <> ?)`
 
 // QueueList reads proposals without their content: pending ones oldest first, any others newest first.
 func QueueList(b *pgx.Batch, reader *change.Caller, f Filter, into *[]Proposal) {
