@@ -53,7 +53,8 @@ func everyRead() (all []read) {
 		"/record/new", "/record/{record}/edit", "/record/{record}/history", "/record/{record}/history/1", "/record/{record}/move",
 		"/record/{record}/approve_draft", "/record/{record}/delete", "/record/{record}/merge", "/record/{record}/post", "/record/{record}/purge",
 		"/record/{record}/set_kind", "/record/{record}/set_status", "/record/{record}/set_visibility",
-		"/activity?agent_id={agent}", "/activity?outcome=refused", "/activity?record_id={record}", "/activity?proposal_id={proposal}",
+		"/activity?agent_id={agent}", "/activity?outcome=refused", "/activity?outcome=applied", "/activity?action=rule_added",
+		"/activity?because=never-rule", "/activity?account_id={editor}", "/activity?record_id={record}", "/activity?proposal_id={proposal}",
 		"/activity/{event}", "/activity/seal", "/activity/seal/checkpoint", "/activity/export?format=csv&record_id={record}",
 		"/connect?state=revoked", "/connect/quick", "/connect/{connection}/access", "/connect/{connection}/revoke", "/connect/{connection}/undo", "/tokens",
 		"/settings/rules", "/settings/rules/new", "/settings/rules/{rule}", "/settings/rules/{rule}/remove",
@@ -70,7 +71,7 @@ func everyRead() (all []read) {
 	add(rest, false, agents, "/briefing", "/SKILLS.md", "/tools.json", "/executions/{execution}")
 	add(rest, false, owners, "/proposals?state=approved", "/records?folder=notes", "/records?kind=invoice", "/records?status=archived",
 		"/versions?path=notes/1", "/versions/1?path=notes/1", "/audit?agent_id={agent}", "/audit/export?since={lately}", "/audit/checkpoint",
-		"/audit?record_id={record}", "/audit?proposal_id={proposal}",
+		"/audit?action=rule_added", "/audit?because=never-rule", "/audit?account_id={editor}", "/audit?record_id={record}", "/audit?proposal_id={proposal}",
 		"/agents", "/agents/{agent}", "/rules", "/rules/{rule}", "/folders/notes", "/kinds", "/kinds/note", "/members", "/invitations",
 		"/orgs/{org}/agent-writes", "/orgs/{org}/settings", "/orgs/{org}/defaults",
 		"/upstreams", "/upstreams/{upstream}", "/actions", "/channels", "/deliveries", "/notifications")

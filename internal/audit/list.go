@@ -46,6 +46,10 @@ func (f *Filter) stretch(org id.Org) *postgres.Where {
 	where.AndIf(!f.ID.IsZero(), "e.id = ?", f.ID)
 	where.AndIf(f.IDs != nil, "e.id = ANY (?)", f.IDs)
 	where.AndIf(!f.Agent.IsZero(), "e.agent_id = ?", f.Agent)
+	where.AndIf(!f.Account.IsZero(), "e.account_id = ?", f.Account)
+	where.AndIf(f.Action != "" && f.Action != ChangeApplied, "e.action = ?", f.Action)
+	where.AndIf(f.Outcome != "" && f.Outcome != policy.Applied, "e.outcome = ?", f.Outcome)
+	where.AndIf(f.Because != "" && f.Because != policy.BecauseWriteMode, "e.because = ?", f.Because)
 	where.AndIf(!f.Proposal.IsZero(), "e.id = ANY (ARRAY(SELECT id FROM events WHERE proposal_id = ?))", f.Proposal)
 	where.AndIf(!f.Record.IsZero(), `e.id = ANY (ARRAY(SELECT id FROM events WHERE records IS NOT NULL AND records[1] = ?
 		UNION ALL SELECT id FROM events WHERE cardinality(records) > 1 AND records @> ARRAY[?::uuid]))`, f.Record, f.Record)
@@ -57,14 +61,15 @@ func (f *Filter) stretch(org id.Org) *postgres.Where {
 }
 
 // Sifts reports whether the filter has a condition that no index answers, so that a page may be far to seek.
+// The indexes leave out the values of a direct write, which spares it their cost.
 func (f *Filter) Sifts() bool {
-	return f.Action != "" || !f.Account.IsZero() || f.Outcome != "" || f.Because != "" || f.Target != ""
+	return f.Action == ChangeApplied || f.Outcome == policy.Applied || f.Because == policy.BecauseWriteMode || f.Target != ""
 }
 
-// number is a limit or an offset. As an argument it has each query planned anew, which is right for one agent's events:
-// a busy agent and a rare one need different indexes.
+// number is a limit or an offset. As an argument it has each query planned anew, which is right where
+// a common value and a rare one need different indexes.
 func (f *Filter) number(where *postgres.Where, n int) string {
-	if f.Agent.IsZero() {
+	if f.Agent.IsZero() && f.Account.IsZero() && f.Action == "" && f.Outcome == "" && f.Because == "" {
 		return strconv.Itoa(n)
 	}
 	return where.Arg(n)
@@ -86,10 +91,9 @@ func QueueReach(b *pgx.Batch, org id.Org, f Filter, n int, into *id.Event) {
 // QueueList reads events, newest first, leaving out those about records that are restricted from the reader.
 func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[]Entry) {
 	where := f.stretch(org)
-	where.AndIf(f.Action != "", "e.action = ?", f.Action)
-	where.AndIf(!f.Account.IsZero(), "e.account_id = ?", f.Account)
-	where.AndIf(f.Outcome != "", "e.outcome = ?", f.Outcome)
-	where.AndIf(f.Because != "", "e.because = ?", f.Because)
+	where.AndIf(f.Action == ChangeApplied, "e.action = ?", f.Action)
+	where.AndIf(f.Outcome == policy.Applied, "e.outcome = ?", f.Outcome)
+	where.AndIf(f.Because == policy.BecauseWriteMode, "e.because = ?", f.Because)
 	where.AndIf(f.Target != "", "strpos(lower(e.target), lower(?)) > 0 OR strpos(e.paths[1], ?) > 0", f.Target, change.Fold(f.Target))
 	HideRestricted(where, reader)
 	*into = nil
