@@ -90,6 +90,13 @@ func QueueList(b *pgx.Batch, org id.Org, into *[]Listed) {
 		WHERE u.org_id = $1 ORDER BY u.name`, org)
 }
 
+// QueueUnconfirmed reads, by name, the org's upstreams that have tools to confirm, with only their ids, names and Unconfirmed.
+func QueueUnconfirmed(b *pgx.Batch, org id.Org, into *[]Listed) {
+	change.QueueAll(b, into, func(l *Listed) []any { return []any{&l.ID, &l.Org, &l.Name, &l.Unconfirmed} },
+		`SELECT u.id, u.org_id, u.name, count(*) FROM upstream_tools t JOIN upstreams u ON u.id = t.upstream_id
+		WHERE t.org_id = $1 AND t.waits AND t.offered IS NOT NULL GROUP BY u.id ORDER BY u.name`, org)
+}
+
 // QueueDue takes some upstreams, of any org, whose check is due, and puts their next one off by the interval.
 func QueueDue(b *pgx.Batch, interval time.Duration, limit int, into *[]Upstream) {
 	change.QueueAll(b, into, places, `UPDATE upstreams u SET check_due_at = now() + $1::interval WHERE id IN (

@@ -100,7 +100,7 @@ func (p reviewPages) list(v *visit, tab views.ReviewTab) (list views.RequestList
 	frame, view, err := p.frame(v, tab, func(b *change.Batch, reader *change.Caller) {
 		agent.QueueChoices(b, v.org.Org, filter.Agent, offeredAgents, &list.Agents)
 		if tab == views.RequestsTab && v.org.Role.AtLeast(change.Admin) {
-			upstream.QueueList(b, v.org.Org, &list.Upstreams)
+			upstream.QueueUnconfirmed(b, v.org.Org, &list.Upstreams)
 		}
 		listing.Queue(b, reader, filter)
 	})
