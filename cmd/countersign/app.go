@@ -160,11 +160,7 @@ func (a *app) wireAgentDoors() (err error) {
 
 // sweep sends some housekeeping SQL at intervals.
 func (a *app) sweep(name string, interval time.Duration, queue func(b *change.Batch)) {
-	a.background.Every(name, interval, func(ctx context.Context) error {
-		var b change.Batch
-		queue(&b)
-		return a.db.Agents.SendBatch(ctx, &b).Close()
-	})
+	a.background.Every(name, interval, func(ctx context.Context) error { return postgres.Send(ctx, a.db.Agents, queue) })
 }
 
 // startWork starts what runs behind the requests. It outlasts ctx, so that requests can finish first.

@@ -16,6 +16,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/postgres"
 )
 
 // CodeEmailTaken is the error of creating an account for an email that has one.
@@ -155,9 +156,7 @@ func (s *Store) one(ctx context.Context, sql string, args ...any) (account Accou
 
 // send sends statements as one transaction.
 func (s *Store) send(ctx context.Context, queue func(b *pgx.Batch)) error {
-	var batch pgx.Batch
-	queue(&batch)
-	return s.pool.SendBatch(ctx, &batch).Close()
+	return postgres.Send(ctx, s.pool, queue)
 }
 
 // byEmail returns an empty hash if there is no such account.

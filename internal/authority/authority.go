@@ -16,6 +16,7 @@ import (
 	"countersign/internal/grant"
 	"countersign/internal/loopback"
 	"countersign/internal/mint"
+	"countersign/internal/postgres"
 	"countersign/internal/ratelimit"
 )
 
@@ -37,9 +38,7 @@ type Authority struct{ config Config }
 func New(config Config) *Authority { return &Authority{config} }
 
 func (a *Authority) send(ctx context.Context, queue func(b *pgx.Batch)) error {
-	var b pgx.Batch
-	queue(&b)
-	return a.config.Pool.SendBatch(ctx, &b).Close()
+	return postgres.Send(ctx, a.config.Pool, queue)
 }
 
 var (

@@ -61,9 +61,7 @@ func New(config Config) *Dispatcher {
 func (d *Dispatcher) store(ctx context.Context, queue func(b *pgx.Batch)) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
 	defer cancel()
-	var b pgx.Batch
-	queue(&b)
-	return d.DB.Agents.SendBatch(ctx, &b).Close()
+	return postgres.Send(ctx, d.DB.Agents, queue)
 }
 
 // keep is store for work that has nobody to return an error to.

@@ -18,6 +18,7 @@ import (
 	"countersign/internal/mail"
 	"countersign/internal/outbound"
 	"countersign/internal/pause"
+	"countersign/internal/postgres"
 	"countersign/internal/secret"
 )
 
@@ -95,10 +96,8 @@ func (j turnJob) InsertOpts() river.InsertOpts {
 
 func (n *Notifier) startTurns(ctx context.Context) error {
 	return pgx.BeginFunc(ctx, n.config.Background.Pool(), func(tx pgx.Tx) error {
-		var b pgx.Batch
 		var turns []channel.Turn
-		channel.QueueTurns(&b, &turns)
-		if err := tx.SendBatch(ctx, &b).Close(); err != nil {
+		if err := postgres.Send(ctx, tx, func(b *pgx.Batch) { channel.QueueTurns(b, &turns) }); err != nil {
 			return err
 		}
 		for _, turn := range turns {
@@ -112,7 +111,5 @@ func (n *Notifier) startTurns(ctx context.Context) error {
 
 // exec sends statements as one transaction, on the connections for background work.
 func (n *Notifier) exec(ctx context.Context, queue func(b *pgx.Batch)) error {
-	var b pgx.Batch
-	queue(&b)
-	return n.config.Background.Pool().SendBatch(ctx, &b).Close()
+	return postgres.Send(ctx, n.config.Background.Pool(), queue)
 }

@@ -61,9 +61,7 @@ func (o *Org) Neighbour() *Org {
 // Send sends what queue adds to a batch.
 func (o *Org) Send(queue func(b *pgx.Batch)) {
 	o.tb.Helper()
-	var b pgx.Batch
-	queue(&b)
-	if err := o.db.People.SendBatch(o.tb.Context(), &b).Close(); err != nil {
+	if err := postgres.Send(o.tb.Context(), o.db.People, queue); err != nil {
 		o.tb.Fatal(err)
 	}
 }
