@@ -38,7 +38,7 @@ func signInWith(t *testing.T, server *harness.Server, email, password string) *p
 
 func TestAccountPage(t *testing.T) {
 	t.Parallel()
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"the name changes":                         renaming,
 		"a new password ends other sessions":       changingPassword,
 		"a new password ends what the old made":    passwordEndsCredentials,

@@ -24,7 +24,7 @@ func tokenOf(link string) string { return link[strings.LastIndexByte(link, '=')+
 
 func TestInvitations(t *testing.T) {
 	t.Parallel()
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"a new account joins once":         newAccountJoins,
 		"an existing account joins":        existingAccountJoins,
 		"of simultaneous holders one wins": simultaneousJoins,

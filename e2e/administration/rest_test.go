@@ -13,7 +13,7 @@ import (
 
 func TestREST(t *testing.T) {
 	t.Parallel()
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"a rule holds from adding to removal":    ruleLife,
 		"rules are paged and belong to one org":  rulePages,
 		"only administrators change the set-up":  whoAdministers,

@@ -15,7 +15,7 @@ func tab(o *harness.Org, name string) string { return "/o/" + o.ID + "/settings/
 
 func TestSettingsTabs(t *testing.T) {
 	t.Parallel()
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"a rule is built, edited and removed":   ruleForm,
 		"a wrong rule keeps what was typed":     wrongRules,
 		"rules are paged and picked by agent":   ruleList,

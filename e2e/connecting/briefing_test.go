@@ -15,7 +15,7 @@ import (
 
 func TestQuickConnect(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t, "--allow-private", "127.0.0.0/8"), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t, "--allow-private", "127.0.0.0/8").Each(t, map[string]func(*testing.T, *harness.Server){
 		"the text leads to a briefing that works": textLeadsToBriefing,
 		"every document follows a flip":           documentsFollowAFlip,
 		"tools.json is the MCP tool list":         manifestIsTheToolList,

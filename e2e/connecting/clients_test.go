@@ -19,11 +19,12 @@ import (
 
 	"countersign/e2e/harness"
 	"countersign/e2e/oauthtest"
+	"countersign/internal/grant"
 )
 
 func TestClients(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t).Each(t, map[string]func(*testing.T, *harness.Server){
 		"discovery":                      discovery,
 		"registration":                   registration,
 		"registration has a rate":        registrationHasARate,
@@ -115,7 +116,7 @@ func allowedClientIsKept(t *testing.T, server *harness.Server) {
 	s.code(t, "read")
 	unused := oauthtest.Register(t, server.URL, J{})
 	server.Exec(t, `UPDATE oauth_clients SET stored_at = now() - interval '1 year' WHERE id IN ($1, $2)`, s.client.ID, unused.ID)
-	sweep(t, server)
+	server.Send(t, grant.QueueSweep)
 	s.page(t).Want(200)
 	s.session.Get(t, unused.AuthorizeURL()).Want(400, "not registered here")
 }

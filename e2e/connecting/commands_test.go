@@ -17,7 +17,7 @@ import (
 
 func TestCommands(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t).Each(t, map[string]func(*testing.T, *harness.Server){
 		"connect, then relay":                 connectThenRelay,
 		"connect prints when asked":           connectPrints,
 		"a failed connect leaves nothing":     failedConnect,

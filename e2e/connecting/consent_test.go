@@ -13,7 +13,7 @@ import (
 
 func TestConsent(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t).Each(t, map[string]func(*testing.T, *harness.Server){
 		"signing in returns to the page":          signingInReturns,
 		"write is disabled while off":             writeIsDisabledWhileOff,
 		"the choices follow the org":              choicesFollowTheOrg,

@@ -7,8 +7,6 @@ import (
 	"countersign/e2e/harness"
 	"countersign/e2e/oauthtest"
 	"countersign/e2e/pages"
-	"countersign/internal/change"
-	"countersign/internal/grant"
 	"countersign/internal/policy"
 )
 
@@ -48,25 +46,5 @@ func (s *scene) wantRows(t *testing.T, table string, want int) {
 	t.Helper()
 	if got := s.Server.Count(t, `SELECT count(*) FROM `+table+` WHERE org_id = $1`, s.ID); got != want {
 		t.Fatalf("%s has %d rows, want %d", table, got, want)
-	}
-}
-
-func sweep(t *testing.T, server *harness.Server) {
-	t.Helper()
-	var b change.Batch
-	grant.QueueSweep(&b)
-	if err := server.DB.People.SendBatch(t.Context(), &b).Close(); err != nil {
-		t.Fatal(err)
-	}
-}
-
-// each runs subtests side by side on one server.
-func each(t *testing.T, server *harness.Server, tests map[string]func(*testing.T, *harness.Server)) {
-	t.Helper()
-	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, server)
-		})
 	}
 }

@@ -9,11 +9,12 @@ import (
 	"countersign/e2e/harness"
 	"countersign/e2e/oauthtest"
 	"countersign/e2e/pages"
+	"countersign/internal/grant"
 )
 
 func TestTokens(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t).Each(t, map[string]func(*testing.T, *harness.Server){
 		"a code works once, for its client":         codeWorksOnce,
 		"an abandoned code leaves nothing":          abandonedCode,
 		"refresh rotates with a grace period":       refreshRotates,
@@ -59,7 +60,7 @@ func abandonedCode(t *testing.T, server *harness.Server) {
 	s.Owner.Get(t, "/api/orgs/"+s.ID+"/agent-writes").Want(200, "active_write_connections", "0")
 	server.Exec(t, `UPDATE tokens SET expires_at = now() WHERE org_id = $1 AND connection_id IS NOT NULL`, s.ID)
 	harness.Client{URL: server.URL, Token: kept.Text("access_token")}.RPC(t, "tools/list", J{}).Want(401)
-	sweep(t, server)
+	server.Send(t, grant.QueueSweep)
 	for _, table := range []string{"connections", "budgets", "oauth_grants", "tokens"} {
 		s.wantRows(t, table, 1) // the one token left is the owner's own
 	}

@@ -18,7 +18,7 @@ import (
 
 func TestCalls(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t, upstreamtest.Flags...), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t, upstreamtest.Flags...).Each(t, map[string]func(*testing.T, *harness.Server){
 		"each class is decided as its effect":     classesDecide,
 		"an approved call is made as stored":      approvedCallIsMade,
 		"who may call":                            whoMayCall,

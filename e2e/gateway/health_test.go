@@ -16,7 +16,7 @@ import (
 
 func TestAMisbehavingUpstream(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t, append([]string{"--upstream-timeout", "4s"}, upstreamtest.Flags...)...), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t, append([]string{"--upstream-timeout", "4s"}, upstreamtest.Flags...)...).Each(t, map[string]func(*testing.T, *harness.Server){
 		"that is slow holds up only its own tools": slowUpstream,
 		"that is dead shows in its health":         deadUpstream,
 		"that answers nonsense":                    nonsenseUpstream,

@@ -106,14 +106,3 @@ func wantSecret(t *testing.T, server *harness.Server, secrets ...string) {
 		}
 	}
 }
-
-// each runs the subtests side by side on one server.
-func each(t *testing.T, server *harness.Server, tests map[string]func(*testing.T, *harness.Server)) {
-	t.Helper()
-	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, server)
-		})
-	}
-}

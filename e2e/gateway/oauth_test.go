@@ -97,7 +97,7 @@ func (a *authority) with(change func()) {
 
 func TestOAuthUpstreams(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t, upstreamtest.Flags...), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t, upstreamtest.Flags...).Each(t, map[string]func(*testing.T, *harness.Server){
 		"register, sign in and renew once across servers": oauthRenewal,
 		"a client registered beforehand":                  oauthPreRegistered,
 		"failures in a browser":                           failuresInABrowser,

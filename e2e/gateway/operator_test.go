@@ -14,15 +14,6 @@ import (
 	"countersign/e2e/upstreamtest"
 )
 
-func commandsFile(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "upstreams.json")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
 func TestOnlyTheOperatorOffersCommandsAndPrivateAddresses(t *testing.T) {
 	t.Parallel()
 	plain := harness.Start(t)
@@ -44,7 +35,7 @@ func TestOnlyTheOperatorOffersCommandsAndPrivateAddresses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := plain.Another(t, "--upstreams", commandsFile(t, "\ufeff"+strings.ReplaceAll(string(config), "\n", "\r\n")))
+	server := plain.Another(t, "--upstreams", harness.TempFile(t, "upstreams.json", "\ufeff"+strings.ReplaceAll(string(config), "\n", "\r\n")))
 	plain.Stop()
 	org.Owner.Client, other.Owner.Client = org.Owner.On(server), other.Owner.On(server)
 	other.Owner.Post(t, "/api/upstreams", J{"name": "mail", "command": "mail"}).Want(422, "field", "command")
@@ -69,7 +60,7 @@ func TestOnlyTheOperatorOffersCommandsAndPrivateAddresses(t *testing.T) {
 		`{"mcpServers":{"a":{"command":"x","orgs":["Acme"]}}}`: "not an org's id",
 		`{"mcpServers":{"a":{"comand":"x"}}}`:                  "mcpServers.a.comand",
 	} {
-		out := harness.Run(t, server.Env(), "serve", "--listen", "127.0.0.1:0", "--upstreams", commandsFile(t, text))
+		out := harness.Run(t, server.Env(), "serve", "--listen", "127.0.0.1:0", "--upstreams", harness.TempFile(t, "upstreams.json", text))
 		if out.Exit == 0 || !strings.Contains(out.Stderr, says) {
 			t.Errorf("%s: exit %d, %s", text, out.Exit, out.Stderr)
 		}

@@ -15,7 +15,7 @@ import (
 
 func TestSettings(t *testing.T) {
 	t.Parallel()
-	each(t, harness.Start(t, upstreamtest.Flags...), map[string]func(*testing.T, *harness.Server){
+	harness.Start(t, upstreamtest.Flags...).Each(t, map[string]func(*testing.T, *harness.Server){
 		"an owner adds, confirms, gives and removes": settingsByForms,
 		"only an owner or admin changes upstreams":   whoManages,
 		"bad input is refused by name":               badAdditions,

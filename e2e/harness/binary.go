@@ -91,3 +91,13 @@ func Run(tb testing.TB, env []string, args ...string) Output {
 	}
 	return Output{Stdout: stdout.String(), Stderr: stderr.String(), Exit: command.ProcessState.ExitCode()}
 }
+
+// TempFile writes a file for a command to read, and returns its path.
+func TempFile(tb testing.TB, name, text string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		tb.Fatal(err)
+	}
+	return path
+}

@@ -94,11 +94,9 @@ func (o *Org) Member(tb testing.TB, role change.Role) *Person {
 func (o *Org) person(tb testing.TB, a account.Account) *Person {
 	tb.Helper()
 	token, hash := access.NewToken(access.PersonalToken, o.id)
-	var b change.Batch
-	agent.QueueToken(&b, o.id, hash, agent.Token{ID: id.New[id.Token](), Account: a.ID, Name: "Tests", ExpiresAt: new(time.Now().Add(24 * time.Hour))})
-	if err := o.Server.DB.People.SendBatch(tb.Context(), &b).Close(); err != nil {
-		tb.Fatal(err)
-	}
+	o.Server.Send(tb, func(b *change.Batch) {
+		agent.QueueToken(b, o.id, hash, agent.Token{ID: id.New[id.Token](), Account: a.ID, Name: "Tests", ExpiresAt: new(time.Now().Add(24 * time.Hour))})
+	})
 	return &Person{Client: Client{URL: o.Server.URL, Token: token}, ID: a.ID.String(), Email: a.Email}
 }
 

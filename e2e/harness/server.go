@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"countersign/internal/change"
 	"countersign/internal/postgres"
 	"countersign/internal/postgres/pgtest"
 )
@@ -111,6 +112,14 @@ func (s *Server) Exec(tb testing.TB, sql string, args ...any) {
 	tb.Helper()
 	if _, err := s.DB.People.Exec(tb.Context(), sql, args...); err != nil {
 		tb.Fatalf("%s: %v", sql, err)
+	}
+}
+
+// Send runs the product's own statements on the server's database.
+func (s *Server) Send(tb testing.TB, queue func(b *change.Batch)) {
+	tb.Helper()
+	if err := postgres.Send(tb.Context(), s.DB.People, queue); err != nil {
+		tb.Fatal(err)
 	}
 }
 

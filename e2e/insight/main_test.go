@@ -3,8 +3,6 @@ package insight
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"countersign/e2e/harness"
@@ -13,16 +11,6 @@ import (
 type J = harness.J
 
 func TestMain(m *testing.M) { harness.Main(m) }
-
-// save writes a file for a command to read.
-func save(t *testing.T, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 // run runs a command as the org's owner, and returns what it printed.
 func run(t *testing.T, org *harness.Org, args ...string) string {

@@ -50,7 +50,7 @@ func TestPolicyFile(t *testing.T) {
 		org, agent := newOrg(t)
 		org.Administer(t, "set_rule", J{"verdict": "never", "path": "old"})
 		org.Administer(t, "set_folder", J{"path": "old", "capability": "none"})
-		printed := run(t, org, "policy", "apply", save(t, "policy.yaml", samplePolicy))
+		printed := run(t, org, "policy", "apply", harness.TempFile(t, "policy.yaml", samplePolicy))
 		for _, want := range []string{"Remove rule: Agents may never change anything in old.", "Clear folder old", "write_mode from default to creates_only", "Applied."} {
 			if !strings.Contains(printed, want) {
 				t.Errorf("apply did not say %q:\n%s", want, printed)
@@ -71,7 +71,7 @@ func TestPolicyFile(t *testing.T) {
 			exported, samplePolicy, utf16, "\ufeff" + exported, "settings: {Agent_Writes: ' ON '}", "---\n" + samplePolicy + "---\n",
 			ending("2999-01-31 09:00:00+00:00"), ending("2999-01-31T10:00:00+0100"), ending("2999-01-31t09:00z"),
 		} {
-			if printed := run(t, org, "policy", "apply", save(t, "policy.yaml", file)); !strings.HasPrefix(printed, "No changes") {
+			if printed := run(t, org, "policy", "apply", harness.TempFile(t, "policy.yaml", file)); !strings.HasPrefix(printed, "No changes") {
 				t.Errorf("applying %q said %q", file, printed)
 			}
 		}
@@ -126,7 +126,7 @@ func TestPolicyFile(t *testing.T) {
 				}
 			}
 		}
-		out := harness.Run(t, org.Owner.Env(), "policy", "apply", save(t, "policy.yaml", "folders:\n  B\xfcro: read\n"))
+		out := harness.Run(t, org.Owner.Env(), "policy", "apply", harness.TempFile(t, "policy.yaml", "folders:\n  B\xfcro: read\n"))
 		if out.Exit == 0 || !strings.Contains(out.Stderr, "policy.yaml: line 2: this is not UTF-8") {
 			t.Errorf("a file in Latin-1: %+v", out)
 		}

@@ -89,7 +89,7 @@ func TestReplay(t *testing.T) {
 		propose(t, proposer, "notes/scope")
 		writer.Change(t, J{"op": "delete", "path": "notes/approved"}).Want(http.StatusAccepted)
 
-		printed := run(t, org, "policy", "diff", save(t, "policy.yaml", "settings: {agent_writes: on}"))
+		printed := run(t, org, "policy", "diff", harness.TempFile(t, "policy.yaml", "settings: {agent_writes: on}"))
 		for _, want := range []string{
 			"agent_writes from off to on", "3 of 5 Requests would have applied directly, including 1 that a reviewer rejected.",
 			"1 of 5 Requests would have applied directly if Read and propose connections were also raised to write.", "What replay cannot know",

@@ -25,7 +25,7 @@ const insertEvent = `INSERT INTO events (org_id, id, at, action, session, op, ta
 // verify runs the command with no server to call. want is a part of its complaint, or empty if it must have none.
 func verify(t *testing.T, export, checkpoint, want string, more ...string) {
 	t.Helper()
-	args := append([]string{"audit", "verify", save(t, "trail.jsonl", export), "--checkpoint", save(t, "checkpoint.txt", checkpoint)}, more...)
+	args := append([]string{"audit", "verify", harness.TempFile(t, "trail.jsonl", export), "--checkpoint", harness.TempFile(t, "checkpoint.txt", checkpoint)}, more...)
 	out := harness.Run(t, nil, args...)
 	if (out.Exit == 0) != (want == "") || !strings.Contains(out.Stderr, want) || strings.HasPrefix(out.Stdout, "Intact") != (want == "") {
 		t.Errorf("verify: exit %d, %q and %q; want the complaint %q", out.Exit, out.Stdout, out.Stderr, want)

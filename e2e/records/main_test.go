@@ -11,18 +11,6 @@ type J = harness.J
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// scenarios runs each on an org of its own, with Agent writes on, on one server.
-func scenarios(t *testing.T, tests map[string]func(*testing.T, *harness.Org)) {
-	t.Parallel()
-	server := harness.Start(t)
-	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, server.NewOrg(t, "on"))
-		})
-	}
-}
-
 // do makes a change that must apply, and returns the new sha.
 func do(t *testing.T, c harness.Client, change J) string {
 	t.Helper()

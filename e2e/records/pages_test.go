@@ -10,7 +10,8 @@ import (
 )
 
 func TestPages(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	t.Parallel()
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"browse": browsePages, "new": newPage, "line endings": editKeepsBytes, "conflict": editConflict, "history": historyPages,
 		"rarer ops": rarerOps, "earlier record": earlierRecord, "posting": postingPages, "rights": pageRights,
 	})

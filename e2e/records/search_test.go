@@ -17,7 +17,8 @@ import (
 )
 
 func TestSearch(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	t.Parallel()
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"words": searchWords, "follows changes": searchFollowsChanges, "large": searchLarge, "hidden": searchHidden,
 		"purge": searchPurge, "shared path": listSharedPath, "reindex": reindex, "concurrent": writersFindTheirOwn,
 	})

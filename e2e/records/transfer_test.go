@@ -15,7 +15,8 @@ import (
 )
 
 func TestTransfer(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	t.Parallel()
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"files round trip": filesRoundTrip, "records round trip": recordsRoundTrip, "import again": importAgain, "first import": firstImport,
 		"export keeps edits": exportKeepsEdits, "bad files": badFiles, "stays inside": exportStaysInside, "agent": importAsAgent,
 	})

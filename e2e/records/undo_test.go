@@ -7,7 +7,8 @@ import (
 )
 
 func TestUndoKeepsToItsPreview(t *testing.T) {
-	scenarios(t, map[string]func(*testing.T, *harness.Org){
+	t.Parallel()
+	harness.Start(t).EachInAnOrg(t, map[string]func(*testing.T, *harness.Org){
 		"later changes stay": func(t *testing.T, o *harness.Org) {
 			writer := o.Owner.Key(t, "Writer", "write")
 			writer.Create(t, "seen", "").Want(200)
