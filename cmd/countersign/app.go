@@ -113,6 +113,7 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 	a.trail = activity.New(a.reader)
 	a.wireServer()
 	a.sweep("expire-proposals", time.Minute, proposal.QueueExpire)
+	a.sweep("forget-tokens", time.Minute, agent.QueueForgetTokens)
 	a.sweep("forget-idempotency-keys", time.Minute, gate.QueueForgetKeys)
 
 	for _, wire := range []func() error{

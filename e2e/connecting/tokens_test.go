@@ -9,6 +9,7 @@ import (
 	"countersign/e2e/harness"
 	"countersign/e2e/oauthtest"
 	"countersign/e2e/pages"
+	"countersign/internal/agent"
 	"countersign/internal/grant"
 )
 
@@ -60,6 +61,7 @@ func abandonedCode(t *testing.T, server *harness.Server) {
 	s.Owner.Get(t, "/api/orgs/"+s.ID+"/agent-writes").Want(200, "active_write_connections", "0")
 	server.Exec(t, `UPDATE tokens SET expires_at = now() WHERE org_id = $1 AND connection_id IS NOT NULL`, s.ID)
 	harness.Client{URL: server.URL, Token: kept.Text("access_token")}.RPC(t, "tools/list", J{}).Want(401)
+	server.Send(t, agent.QueueForgetTokens)
 	server.Send(t, grant.QueueSweep)
 	for _, table := range []string{"connections", "budgets", "oauth_grants", "tokens"} {
 		s.wantRows(t, table, 1) // the one token left is the owner's own
@@ -140,4 +142,24 @@ func refreshEndsWithConnection(t *testing.T, server *harness.Server) {
 func writeBeyondScope(t *testing.T, server *harness.Server) {
 	agent := oauthtest.Connect(t, server.NewOrg(t, "on").Owner, "Reader", "read")
 	agent.Tool(t, "create", J{"path": "notes/a", "body": "x"}).Want(400, "status", "refused", "because", "read-only")
+}
+
+func TestDeadTokensAreNotKept(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, harness.Start(t), "on")
+	kept, revoked := s.tokens(t, "read"), s.client.Refresh(t, s.tokens(t, "read"))
+	s.wantRows(t, "oauth_refresh_tokens", 3)
+	s.Owner.Do(t, http.MethodDelete, "/api/tokens/"+s.client.Agent(t, revoked).ConnectionID, nil).Want(200)
+	s.wantRows(t, "oauth_refresh_tokens", 1)
+
+	member, key, connected := s.Member(t, "editor"), s.Owner.Key(t, "Script", "read"), s.client.Agent(t, kept)
+	s.Server.Stop()
+	s.Server.Exec(t, `UPDATE tokens SET expires_at = now() WHERE account_id = $1`, member.ID)
+	restarted := s.Server.Another(t)
+	harness.Eventually(t, "the expired personal token is gone", func() bool {
+		return restarted.Count(t, `SELECT count(*) FROM tokens WHERE account_id = $1`, member.ID) == 0
+	})
+	for _, live := range []harness.Client{s.Owner.Client, key.Client, connected.Client} {
+		live.On(restarted).Get(t, "/api/status").Want(200)
+	}
 }

@@ -36,3 +36,8 @@ func QueuePersonalTokens(b *pgx.Batch, org id.Org, person id.Account, into *[]To
 func QueueDeleteToken(b *pgx.Batch, org id.Org, token id.Token) {
 	b.Queue(`DELETE FROM tokens WHERE org_id = $1 AND id = $2`, org, token)
 }
+
+// QueueForgetTokens deletes the personal and access tokens that have expired.
+func QueueForgetTokens(b *pgx.Batch) {
+	b.Queue(`DELETE FROM tokens WHERE hash IN (SELECT hash FROM tokens WHERE expires_at < now() FOR UPDATE SKIP LOCKED)`)
+}

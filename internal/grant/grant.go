@@ -93,9 +93,8 @@ func QueueSweep(b *pgx.Batch) {
 	b.Queue(`WITH abandoned AS (DELETE FROM connections WHERE expires_at < now() - interval '1 minute'
 			AND id IN (SELECT connection_id FROM oauth_grants WHERE NOT exchanged) RETURNING id)
 		DELETE FROM budgets WHERE id IN (SELECT id FROM abandoned)`)
-	b.Queue(`DELETE FROM tokens WHERE hash IN
-		(SELECT hash FROM tokens WHERE connection_id IS NOT NULL AND expires_at < now() FOR UPDATE SKIP LOCKED)`)
-	b.Queue(`DELETE FROM oauth_refresh_tokens WHERE retired_at < now() - interval '30 days'`)
+	b.Queue(`DELETE FROM oauth_refresh_tokens WHERE hash IN
+		(SELECT hash FROM oauth_refresh_tokens WHERE retired_at < now() - interval '30 days' FOR UPDATE SKIP LOCKED)`)
 	b.Queue(`DELETE FROM oauth_devices WHERE expires_at < now() - interval '10 minutes'`)
 	b.Queue(`DELETE FROM oauth_clients WHERE NOT ever_allowed AND stored_at <= greatest(now() - interval '30 days',
 		(SELECT stored_at FROM oauth_clients WHERE NOT ever_allowed ORDER BY stored_at DESC OFFSET 10000 LIMIT 1))`)
