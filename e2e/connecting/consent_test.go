@@ -96,6 +96,10 @@ func sameClientReusesItsAgent(t *testing.T, server *harness.Server) {
 	first.Create(t, "notes/a", "x").Want(202, "because", "ask-first")
 	page := s.page(t).Want(200, "already have an agent of this name").Count("[name=write_mode][value=ask_first][checked]", 1)
 	code := oauthtest.Answer(t, page.Submit("Allow", pages.Fields{"scope": "write", "write_mode": ""}).Submit("Confirm and save", nil)).Get("code")
+	if server.Count(t, `SELECT count(*) FROM agents a JOIN oauth_grants g ON g.xmin = a.xmin WHERE a.id = $1 AND a.write_mode IS NULL`, first.ID) != 1 {
+		t.Error("the write mode was not reset in the transaction that made the grant")
+	}
+	s.Owner.Get(t, "/api/audit?action=connection_minted").Want(200, "items.0.detail.write_mode_reset", "true", "items.1.detail.write_mode_reset", "")
 	second := s.client.Agent(t, s.client.Exchange(t, code))
 	if second.ID != first.ID || second.ConnectionID == first.ConnectionID {
 		t.Errorf("the connections are %+v and %+v", first, second)

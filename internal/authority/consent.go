@@ -55,17 +55,12 @@ func (a *Authority) Allow(ctx context.Context, consent Consent, clientID, redire
 }
 
 func (a *Authority) connect(ctx context.Context, consent Consent, g grant.Grant, codeHash []byte) error {
-	connection, err := a.config.Minter.Connect(ctx, consent.Session, consent.Request, mint.Way{
-		Kind: change.OAuth, RefusedAction: ActionConsentRefused,
+	_, err := a.config.Minter.Connect(ctx, consent.Session, consent.Request, mint.Way{
+		Kind: change.OAuth, RefusedAction: ActionConsentRefused, ResetsMode: true,
 		Queue: func(b *pgx.Batch, c *agent.Connection) {
 			g.Connection, g.Org, g.Account = c.ID, consent.Session.Org, c.Agent.Person.ID
 			grant.QueueCreate(b, &g, codeHash)
 		},
 	})
-	if err != nil || consent.WriteMode != "" || connection.Agent.WriteMode == "" {
-		return err
-	}
-	followDefault := agent.Changes{WriteMode: change.Send[policy.WriteMode](nil)}
-	_, err = a.config.Gate.Do(ctx, consent.Session, change.With(change.OpSetAgent, agent.Patch{Agent: connection.Agent.ID, Changes: followDefault}))
 	return err
 }

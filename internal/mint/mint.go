@@ -72,6 +72,8 @@ func (m *Minter) Key(ctx context.Context, credential access.Credential, request 
 type Way struct {
 	Kind          change.ConnectionKind
 	RefusedAction change.Action
+	// ResetsMode makes a request with no write mode put the agent back on the org's default.
+	ResetsMode bool
 	// Queue stores, in the same transaction, what will let a client use the connection.
 	Queue func(b *pgx.Batch, c *agent.Connection)
 }
@@ -82,6 +84,7 @@ type mintedDetail struct {
 	Kind        change.ConnectionKind `json:"kind"`
 	Scope       policy.Scope          `json:"scope"`
 	WriteMode   policy.WriteMode      `json:"write_mode,omitempty"`
+	ModeReset   bool                  `json:"write_mode_reset,omitzero"`
 	PostingMode policy.Posting        `json:"posting_mode"`
 	Untrusted   bool                  `json:"untrusted"`
 }
@@ -96,9 +99,9 @@ func (m *Minter) Connect(ctx context.Context, credential access.Credential, requ
 	if err := request.check(); err != nil {
 		return nil, err
 	}
+	minting := minting{request: request, kind: way.Kind, choosesMode: request.WriteMode != "" || way.ResetsMode}
 	// A write mode changes what the agent's other connections may do.
-	locks := change.Locks{Org: request.WriteMode != "" && !caller.IsAgent(), Names: []string{"\x00agent" + change.Fold(request.Agent)}}
-	minting := minting{request: request, kind: way.Kind}
+	locks := change.Locks{Org: minting.choosesMode && !caller.IsAgent(), Names: []string{"\x00agent" + change.Fold(request.Agent)}}
 	var connection *agent.Connection
 	err = m.gate.Transact(ctx, credential, func(ctx context.Context, tx *gate.Tx) error {
 		if err := tx.Open(ctx, locks, func(b *pgx.Batch) { minting.read(b, &caller.Caller) }); err != nil {
@@ -113,7 +116,8 @@ func (m *Minter) Connect(ctx context.Context, credential access.Credential, requ
 			connection = minting.queue(tx.Writes, tx.View)
 			way.Queue(tx.Writes, connection)
 			event.Detail = change.Encode(mintedDetail{
-				connection.ID, connection.Agent.ID, way.Kind, request.Scope, request.WriteMode, request.PostingMode, connection.Untrusted,
+				connection.ID, connection.Agent.ID, way.Kind, request.Scope,
+				request.WriteMode, minting.setsMode() && request.WriteMode == "", request.PostingMode, connection.Untrusted,
 			})
 		}
 		tx.Record(event)
@@ -126,11 +130,12 @@ func (m *Minter) Connect(ctx context.Context, credential access.Credential, requ
 const maxIssued = 100
 
 type minting struct {
-	request Request
-	kind    change.ConnectionKind
-	agent   *agent.Agent      // nil if it is new
-	parent  *agent.Connection // the connection in use, if an agent is minting
-	issued  int
+	request     Request
+	kind        change.ConnectionKind
+	choosesMode bool
+	agent       *agent.Agent      // nil if it is new
+	parent      *agent.Connection // the connection in use, if an agent is minting
+	issued      int
 }
 
 func (m *minting) read(b *pgx.Batch, caller *change.Caller) {
@@ -142,7 +147,11 @@ func (m *minting) read(b *pgx.Batch, caller *change.Caller) {
 }
 
 func (m *minting) setsMode() bool {
-	return m.request.WriteMode != "" && (m.agent == nil || m.agent.WriteMode != m.request.WriteMode)
+	var present policy.WriteMode
+	if m.agent != nil {
+		present = m.agent.WriteMode
+	}
+	return m.choosesMode && m.request.WriteMode != present
 }
 
 func (m *minting) refusal(view *access.View) error {
