@@ -3,13 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"strings"
 	"text/tabwriter"
 
 	"countersign/internal/change"
 	"countersign/internal/client"
+	"countersign/internal/outbound"
 )
 
 // clientFlags are what every command that calls a server shares.
@@ -23,7 +23,7 @@ var errNoToken = errors.New("set COUNTERSIGN_TOKEN to a personal token or a key;
 // serverURL also takes the address that an MCP client is given.
 func (f clientFlags) serverURL() (string, error) {
 	address := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(f.URL), "/"), "/mcp")
-	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+	if _, whole := outbound.ParseURL(address); !whole {
 		return "", fmt.Errorf("--url must be the server's address, such as https://countersign.example.com, not %q", f.URL)
 	}
 	return address, nil

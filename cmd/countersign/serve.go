@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"countersign/internal/logging"
+	"countersign/internal/outbound"
 	"countersign/internal/policy"
 	"countersign/web"
 )
@@ -117,9 +117,8 @@ func parseBaseURL(given string, listening net.Addr) (string, error) {
 		}
 		return "http://" + listening.String(), nil
 	}
-	u, err := url.Parse(given)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" ||
-		strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" || u.User != nil {
+	u, whole := outbound.ParseURL(given)
+	if !whole || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "" || u.User != nil {
 		return "", fmt.Errorf("--base-url must be a scheme and a host with no path, such as https://countersign.example.com, not %q", given)
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

@@ -152,7 +152,9 @@ func TestLoopbackNeedsTheOperator(t *testing.T) {
 	t.Parallel()
 	o, app := newTeam(t, harness.Start(t)), newEndpoint(t, http.StatusOK)
 	o.Owner.Post(t, "/api/channels", J{"kind": "webhook", "url": app.url}).Want(http.StatusUnprocessableEntity).Has("--allow-private")
-	named := o.Owner.Post(t, "/api/channels", J{"kind": "webhook", "url": strings.Replace(app.url, "127.0.0.1", "localhost", 1)}).Want(http.StatusCreated)
+	byName := strings.Replace(app.url, "127.0.0.1", "localhost", 1)
+	o.Owner.Post(t, "/api/channels", J{"kind": "slack", "url": byName}).Want(http.StatusUnprocessableEntity, "field", "url").Has("https", "--allow-private")
+	named := o.Owner.Post(t, "/api/channels", J{"kind": "webhook", "url": strings.Replace(byName, "http:", "https:", 1)}).Want(http.StatusCreated)
 	o.Owner.Post(t, "/api/channels/"+named.Text("id")+"/test", nil).Want(http.StatusOK, "state", "failed").Has("--allow-private")
 	wantCount(t, "calls", app.answered(http.StatusOK), 0)
 }

@@ -4,7 +4,6 @@ package channel
 import (
 	"cmp"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
+	"countersign/internal/outbound"
 )
 
 // The limits on channels.
@@ -100,11 +100,8 @@ func (n *New) Settle() (address *url.URL, err error) {
 		return nil, err
 	}
 	n.URL = strings.TrimSpace(n.URL)
-	address, err = url.Parse(n.URL)
-	if err == nil {
-		_, err = strconv.ParseUint(cmp.Or(address.Port(), "443"), 10, 16)
-	}
-	if err != nil || address.Scheme != "https" && address.Scheme != "http" || address.Hostname() == "" || strings.Contains(n.URL, " ") {
+	address, whole := outbound.ParseURL(n.URL)
+	if !whole || strings.Contains(n.URL, " ") {
 		return nil, fault.Invalid("url", "The address must be a whole URL, such as https://example.com/hooks/countersign.")
 	}
 	n.Name, err = change.ParseName("name", cmp.Or(strings.TrimSpace(n.Name), address.Hostname()))

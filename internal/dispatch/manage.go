@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/fault"
 	"countersign/internal/id"
-	"countersign/internal/outbound"
 	"countersign/internal/upstream"
 )
 
@@ -130,22 +128,18 @@ func (d *Dispatcher) seal(ctx context.Context, u *upstream.Upstream, address *ur
 	return u.Seal(d.Key, &s), err
 }
 
-// checkAddress tells at once what the guard would refuse on dialling, and keeps credentials off the open internet.
+// checkAddress tells at once what the guard would refuse on dialling.
 func (d *Dispatcher) checkAddress(ctx context.Context, address *url.URL) error {
 	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", address.Hostname())
 	if err != nil {
 		return fault.Invalid("url", "The host %s could not be found.", address.Hostname())
 	}
-	passes := func(guard *outbound.Guard) bool {
-		return slices.ContainsFunc(ips, func(ip netip.Addr) bool { return guard.Check(netip.AddrPortFrom(ip, 1)) == nil })
+	for _, ip := range ips {
+		if err = d.Outbound.Check(address.Scheme, ip); err == nil {
+			return nil
+		}
 	}
-	switch {
-	case !passes(d.Outbound):
-		return fault.Invalid("url", "%s is a private or loopback address. The operator can allow it with --allow-private.", address.Hostname())
-	case address.Scheme == "http" && passes(outbound.NewGuard(nil)):
-		return fault.Invalid("url", "A public address must start with https, so that nobody on the way can read calls or the credential.")
-	}
-	return nil
+	return fault.Invalid("url", "%s", explainNetwork(err))
 }
 
 // ReplaceCredential puts a new credential in place of the whole old one. An OAuth upstream must then be signed in to again.

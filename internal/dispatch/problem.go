@@ -73,6 +73,8 @@ func explainNetwork(err error) problem {
 	switch {
 	case errors.Is(err, outbound.ErrPrivate):
 		return "Its address is private or loopback. The operator can allow that with --allow-private."
+	case errors.Is(err, outbound.ErrPlain):
+		return "Its address is public, so it must start with https, or anybody on the way could read calls and the credential."
 	case errors.Is(err, context.DeadlineExceeded):
 		return "It did not answer in time."
 	case errors.Is(err, context.Canceled):

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
-	"net/netip"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -17,6 +16,7 @@ import (
 	"countersign/internal/fault"
 	"countersign/internal/gate"
 	"countersign/internal/id"
+	"countersign/internal/policy"
 )
 
 // Added is a new channel.
@@ -29,7 +29,7 @@ type Added struct {
 func permit(view *access.View, needs change.Role) error {
 	switch {
 	case view.IsAgent():
-		return fault.Forbidden("person-only", "Only a person can see or change notifications, in Settings or with a personal token.")
+		return fault.Forbidden(fault.Code(policy.BecausePersonOnly), "Only a person can see or change notifications, in Settings or with a personal token.")
 	case !view.Person.Role.AtLeast(needs):
 		return fault.Forbidden(fault.CodePermission, "Only an owner or admin can see or change the org's channels.")
 	}
@@ -110,11 +110,8 @@ func (n *Notifier) newChannel(input channel.New) (Added, error) {
 	if err != nil {
 		return Added{}, err
 	}
-	// A name is judged each time that it is dialled. A number can be refused now.
-	if ip, err := netip.ParseAddr(address.Hostname()); err == nil {
-		if err := n.config.Outbound.Check(netip.AddrPortFrom(ip, 443)); err != nil {
-			return Added{}, fault.Invalid("url", "Countersign will not call %v.", err)
-		}
+	if err := n.config.Outbound.CheckURL(address); err != nil {
+		return Added{}, fault.Invalid("url", "Countersign will not call %v.", err)
 	}
 	added := Added{Channel: channel.Channel{ID: id.New[channel.ID](), Kind: input.Kind, Name: input.Name, Host: address.Host, Agent: input.Agent}}
 	if input.Kind == channel.Webhook {

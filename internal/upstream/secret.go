@@ -13,6 +13,7 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/fault"
+	"countersign/internal/outbound"
 	"countersign/internal/secret"
 )
 
@@ -94,9 +95,9 @@ func ParseURL(text string) (*url.URL, error) {
 	if err := change.CheckText("url", text, maxURL); err != nil {
 		return nil, err
 	}
-	parsed, err := url.Parse(text)
+	parsed, whole := outbound.ParseURL(text)
 	switch {
-	case err != nil, parsed.Scheme != "http" && parsed.Scheme != "https", parsed.Hostname() == "":
+	case !whole:
 		return nil, fault.Invalid("url", "Give the server's whole address, such as https://mcp.example.com/mcp.")
 	case parsed.User != nil:
 		return nil, fault.Invalid("url", "The address may not hold a name or a password. Send them in an Authorization header.")
