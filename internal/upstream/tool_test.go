@@ -1,7 +1,9 @@
 package upstream
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -73,6 +75,43 @@ func TestArgumentsAreSpeltAsTheToolHasThem(t *testing.T) {
 	} {
 		if err := tool.CheckNames(jsontext.Value(args)); (err == nil) != allowed {
 			t.Errorf("%s: %v", args, err)
+		}
+	}
+}
+
+func TestTheCheckOfSpellingFollowsReferencesAndChoices(t *testing.T) {
+	t.Parallel()
+	tool := Definition{InputSchema: SafeSchema(jsontext.Value(`{
+		"$defs": {"Mail": {"$anchor": "mail", "properties": {"to": {}}}, "A/ B": {"$ref": "#/$defs/Mail"}, "Loop": {"$ref": "#/$defs/Loop"}},
+		"properties": {
+			"direct": {"$ref": "#/$defs/Mail"}, "chained": {"$ref": "#/$defs/A~1%20B"}, "anchored": {"$ref": "#mail"},
+			"optional": {"anyOf": [{"$ref": "#/$defs/Mail"}, {"type": "null"}]}, "sibling": {"$ref": "#/properties/optional/anyOf/0"},
+			"list": {"items": {"$ref": "#/$defs/Mail"}}, "pair": {"prefixItems": [{}, {"$ref": "#/$defs/Mail"}]},
+			"map": {"additionalProperties": {"$ref": "#/$defs/Mail"}}, "again": {"$ref": "#"},
+			"loop": {"allOf": [{"$ref": "#/$defs/Loop"}, {"$ref": "#/nowhere"}, {"$ref": 7}, {"$ref": "#/$defs/Mail"}]}}}`))}
+	for _, layout := range []string{
+		`{"direct":%s}`, `{"chained":%s}`, `{"anchored":%s}`, `{"optional":%s}`, `{"sibling":%s}`, `{"list":[{},%s]}`, `{"pair":[1,%s]}`,
+		`{"map":{"key":{},"KEY":%s}}`, `{"again":{"again":{"direct":%s}}}`, `{"loop":%s}`,
+	} {
+		for mail, allowed := range map[string]bool{`{"to":1}`: true, `{"To":1}`: false} {
+			args := fmt.Sprintf(layout, mail)
+			if err := tool.CheckNames(jsontext.Value(args)); (err == nil) != allowed {
+				t.Errorf("%s: %v", args, err)
+			}
+		}
+	}
+}
+
+func TestTheCheckOfSpellingIsBounded(t *testing.T) {
+	t.Parallel()
+	tree := `{}`
+	for range 12 {
+		tree = `{"left":` + tree + `,"right":` + tree + `}`
+	}
+	for branches, allowed := range map[int]bool{10: true, 1000: false} {
+		tool := Definition{InputSchema: jsontext.Value(`{"properties":{"left":{"$ref":"#"},"right":{"$ref":"#"}},"anyOf":[{}` + strings.Repeat(",{}", branches) + `]}`)}
+		if err := tool.CheckNames(jsontext.Value(tree)); (err == nil) != allowed {
+			t.Errorf("with %d branches: %v", branches, err)
 		}
 	}
 }
