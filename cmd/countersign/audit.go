@@ -25,19 +25,10 @@ type auditCommand struct {
 type auditCheckpointCommand struct{ clientFlags }
 
 func (c *auditCheckpointCommand) Run(ctx context.Context) error {
-	server, err := c.connect()
-	if err != nil {
+	return call(ctx, c.clientFlags, http.MethodGet, "/api/audit/checkpoint", client.None{}, func(checkpoint seal.Checkpoint) error {
+		_, err := fmt.Print(checkpoint.Signed)
 		return err
-	}
-	checkpoint, err := client.Get[seal.Checkpoint](ctx, server, "/api/audit/checkpoint")
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(checkpoint)
-	}
-	_, err = fmt.Print(checkpoint.Signed)
-	return err
+	})
 }
 
 type auditExportCommand struct {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"countersign/internal/change"
 	"countersign/internal/client"
 	"countersign/internal/outbound"
+	"countersign/views"
 )
 
 // clientFlags are what every command that calls a server shares.
@@ -39,8 +41,26 @@ func (f clientFlags) connect() (*client.Client, error) {
 	return client.New(address, token), err
 }
 
-func printJSON[T any](value T) error {
-	_, err := fmt.Printf("%s\n", change.Encode(value))
+// call makes one call and prints its answer, as JSON or through show. Agents' text may be anywhere in it, errors too.
+func call[Out, In any](ctx context.Context, flags clientFlags, method, path string, in In, show func(Out) error) error {
+	server, err := flags.connect()
+	if err != nil {
+		return err
+	}
+	out, err := client.Call[Out](ctx, server, method, path, in)
+	switch {
+	case err != nil:
+		return errors.New(views.TerminalText(err.Error()))
+	case flags.JSON:
+		return printJSON(out)
+	}
+	return show(out)
+}
+
+func printJSON[T any](value T) error { return printLine(views.TerminalJSON(change.Encode(value))) }
+
+func printLine(text string) error {
+	_, err := fmt.Println(text)
 	return err
 }
 

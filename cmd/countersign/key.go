@@ -64,21 +64,11 @@ type keyIssueCommand struct {
 }
 
 func (c *keyIssueCommand) Run(ctx context.Context) error {
-	server, err := c.connect()
-	if err != nil {
-		return err
-	}
-	key, err := client.Call[mint.Key](ctx, server, http.MethodPost, "/api/tokens",
-		mint.Request{Agent: c.Agent, Scope: c.Scope, WriteMode: c.WriteMode, PostingMode: c.PostingMode, Untrusted: c.Untrusted})
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(key)
-	}
-	fmt.Fprintf(os.Stderr, "Issued key %s. This is the only time it is shown:\n", key.ID)
-	fmt.Println(key.Token)
-	return nil
+	request := mint.Request{Agent: c.Agent, Scope: c.Scope, WriteMode: c.WriteMode, PostingMode: c.PostingMode, Untrusted: c.Untrusted}
+	return call(ctx, c.clientFlags, http.MethodPost, "/api/tokens", request, func(key mint.Key) error {
+		fmt.Fprintf(os.Stderr, "Issued key %s. This is the only time it is shown:\n", key.ID)
+		return printLine(key.Token)
+	})
 }
 
 type keyRevokeCommand struct {
@@ -87,17 +77,7 @@ type keyRevokeCommand struct {
 }
 
 func (c *keyRevokeCommand) Run(ctx context.Context) error {
-	server, err := c.connect()
-	if err != nil {
-		return err
-	}
-	revoked, err := client.Call[wire.Connection](ctx, server, http.MethodDelete, "/api/tokens/"+url.PathEscape(c.ID), client.None{})
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(revoked)
-	}
-	fmt.Printf("Revoked a connection of %s.\n", revoked.Agent)
-	return nil
+	return call(ctx, c.clientFlags, http.MethodDelete, "/api/tokens/"+url.PathEscape(c.ID), client.None{}, func(revoked wire.Connection) error {
+		return printLine("Revoked a connection of " + revoked.Agent + ".")
+	})
 }

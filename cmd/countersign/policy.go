@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"unicode"
 
 	"countersign/internal/change"
 	"countersign/internal/client"
@@ -15,6 +14,7 @@ import (
 	"countersign/internal/policyfile"
 	"countersign/internal/replay"
 	"countersign/internal/wire"
+	"countersign/views"
 )
 
 type policyCommand struct {
@@ -26,19 +26,10 @@ type policyCommand struct {
 type policyExportCommand struct{ clientFlags }
 
 func (c *policyExportCommand) Run(ctx context.Context) error {
-	server, err := c.connect()
-	if err != nil {
+	return call(ctx, c.clientFlags, http.MethodGet, "/api/policy", client.None{}, func(file wire.PolicyFile) error {
+		_, err := fmt.Print(file.YAML)
 		return err
-	}
-	file, err := client.Get[wire.PolicyFile](ctx, server, "/api/policy")
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(file)
-	}
-	_, err = fmt.Print(file.YAML)
-	return err
+	})
 }
 
 type policyFileFlags struct {
@@ -75,7 +66,7 @@ func (f *policyFileFlags) send(ctx context.Context, method, path string, conclud
 	}
 	switch problem, ok := fault.As(err); {
 	case ok && problem.Field == "yaml":
-		return fmt.Errorf("%s: %s Nothing was changed", f.File.Name(), withoutControls(problem.Message))
+		return fmt.Errorf("%s: %s Nothing was changed", f.File.Name(), views.TerminalText(problem.Message))
 	case err != nil:
 		return err
 	case f.JSON:
@@ -85,21 +76,11 @@ func (f *policyFileFlags) send(ctx context.Context, method, path string, conclud
 		return nil
 	}
 	for _, step := range diff.Changes {
-		fmt.Println(withoutControls(step.Says))
+		fmt.Println(views.TerminalText(step.Says))
 	}
 	fmt.Println()
 	conclude(&diff)
 	return nil
-}
-
-// withoutControls keeps a rule's text from steering the terminal.
-func withoutControls(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }
 
 func printReplay(report *replay.Report) {

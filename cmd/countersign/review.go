@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"time"
 
-	"countersign/internal/change"
 	"countersign/internal/client"
 	"countersign/internal/proposal"
 	"countersign/internal/wire"
@@ -22,23 +20,6 @@ type reviewCommand struct {
 	Reject  reviewRejectCommand  `cmd:"" help:"Reject a Request."`
 }
 
-// callReview makes one call and prints its answer, as JSON or through show. Agents' text may be anywhere in it, errors too.
-func callReview[Out, In any](ctx context.Context, flags clientFlags, method, path string, in In, show func(Out) error) error {
-	server, err := flags.connect()
-	if err != nil {
-		return err
-	}
-	out, err := client.Call[Out](ctx, server, method, "/api/proposals"+path, in)
-	switch {
-	case err != nil:
-		return errors.New(views.TerminalText(err.Error()))
-	case flags.JSON:
-		_, err = fmt.Println(views.TerminalJSON(change.Encode(out)))
-		return err
-	}
-	return show(out)
-}
-
 type reviewListCommand struct {
 	State  string `default:"pending" help:"pending, approved, rejected, withdrawn or expired."`
 	Agent  string `help:"Only those of the agent with this id."`
@@ -50,10 +31,9 @@ type reviewListCommand struct {
 
 func (c *reviewListCommand) Run(ctx context.Context) error {
 	query := url.Values{"state": {c.State}, "agent_id": {c.Agent}, "q": {c.Search}, "limit": {fmt.Sprint(c.Limit)}, "after": {c.After}}
-	return callReview(ctx, c.clientFlags, http.MethodGet, "?"+query.Encode(), client.None{}, func(list wire.List[wire.Proposal]) error {
+	return call(ctx, c.clientFlags, http.MethodGet, "/api/proposals?"+query.Encode(), client.None{}, func(list wire.List[wire.Proposal]) error {
 		if len(list.Items) == 0 && list.Next == "" {
-			fmt.Println("No Requests.")
-			return nil
+			return printLine("No Requests.")
 		}
 		rows := [][]string{{"ID", "ASKED", "BECAUSE", "AGENT", "WANTS TO"}}
 		for _, p := range list.Items {
@@ -75,7 +55,7 @@ type reviewShowCommand struct {
 }
 
 func (c *reviewShowCommand) Run(ctx context.Context) error {
-	return callReview(ctx, c.clientFlags, http.MethodGet, "/"+url.PathEscape(c.ID), client.None{}, func(p wire.Proposal) error {
+	return call(ctx, c.clientFlags, http.MethodGet, "/api/proposals/"+url.PathEscape(c.ID), client.None{}, func(p wire.Proposal) error {
 		_, err := fmt.Print(views.TerminalRequest(&p))
 		if p.State == proposal.Pending && p.Obstacle == "" {
 			fmt.Printf("\nTo approve: countersign review approve %s --digest %s", p.ID, p.Digest)
@@ -97,13 +77,11 @@ type reviewApproveCommand struct {
 
 func (c *reviewApproveCommand) Run(ctx context.Context) error {
 	approval := wire.Approve{Digest: c.Digest, Overwrite: c.Overwrite}
-	return callReview(ctx, c.clientFlags, http.MethodPost, "/"+url.PathEscape(c.ID)+"/approve", approval, func(approved wire.Approved) error {
-		said := "Approved."
+	return call(ctx, c.clientFlags, http.MethodPost, "/api/proposals/"+url.PathEscape(c.ID)+"/approve", approval, func(approved wire.Approved) error {
 		if approved.State == proposal.Pending {
-			said = approved.Message
+			return printLine(approved.Message)
 		}
-		_, err := fmt.Println(said)
-		return err
+		return printLine("Approved.")
 	})
 }
 
@@ -114,8 +92,7 @@ type reviewRejectCommand struct {
 }
 
 func (c *reviewRejectCommand) Run(ctx context.Context) error {
-	return callReview(ctx, c.clientFlags, http.MethodPost, "/"+url.PathEscape(c.ID)+"/reject", wire.Reject{Note: c.Note}, func(wire.Proposal) error {
-		_, err := fmt.Println("Rejected.")
-		return err
+	return call(ctx, c.clientFlags, http.MethodPost, "/api/proposals/"+url.PathEscape(c.ID)+"/reject", wire.Reject{Note: c.Note}, func(wire.Proposal) error {
+		return printLine("Rejected.")
 	})
 }
