@@ -68,110 +68,80 @@ linters:
         - name: unused-parameter
         - name: var-declaration
     depguard:
-      # From the bottom up. A package imports only from layers below its own; tests may import upward.
+      # From the top down. Each rule closes one layer to all but the layers above it, which "files" leaves out.
+      # So a package that is in no layer can import none. Tests and their helpers may import anything.
       rules:
-        pause:
-          files: ["**/internal/pause/*.go"]
-          list-mode: strict
-          allow: [$gostd]
-        plumbing:
-          files: ["**/internal/{atomicfile,fault,fulltext,id,logging,loopback,mail,markdown,outbound,postgres,secret,textdiff,throttle}/*.go", "!$test"]
-          list-mode: lax
-          deny: [{pkg: countersign/, desc: not a lower layer}]
-          allow: [countersign/migrations$, countersign/internal/pause$]
-        on-plumbing:
-          files: ["**/internal/{background,once,ratelimit}/*.go", "!$test"]
-          list-mode: lax
-          deny: [{pkg: countersign/, desc: not a lower layer}]
-          allow: [
-            countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/loopback$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
-            countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$]
-        policy:
-          files: ["**/internal/policy/*.go", "!$test"]
-          list-mode: strict
-          allow: [$gostd]
-        change:
-          files: ["**/internal/change/*.go", "!$test"]
-          list-mode: lax
-          deny: [{pkg: countersign/, desc: not a lower layer}]
-          allow: [
-            countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/loopback$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
-            countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
-            countersign/internal/background$, countersign/internal/once$, countersign/internal/ratelimit$, countersign/internal/policy$]
-        nouns:
-          files: ["**/internal/{account,action,agent,audit,channel,execution,folder,grant,kind,org,proposal,record,rule,upstream}/*.go", "!$test"]
-          list-mode: lax
-          deny: [{pkg: countersign/, desc: not a lower layer}]
-          allow: [
-            countersign/internal/atomicfile$, countersign/internal/fault$, countersign/internal/fulltext$, countersign/internal/id$,
-            countersign/internal/logging$, countersign/internal/loopback$, countersign/internal/mail$, countersign/internal/markdown$, countersign/internal/outbound$,
-            countersign/internal/pause$, countersign/internal/postgres$, countersign/internal/secret$, countersign/internal/textdiff$, countersign/internal/throttle$,
-            countersign/internal/background$, countersign/internal/once$, countersign/internal/ratelimit$, countersign/internal/policy$, countersign/internal/change$]
-        access:
-          files: ["**/internal/access/*.go", "!$test"]
-          list-mode: lax
-          deny: [
-            {pkg: countersign/internal/access$}, {pkg: countersign/internal/gate$}, {pkg: countersign/internal/activity$},
-            {pkg: countersign/internal/browse$}, {pkg: countersign/internal/claim$}, {pkg: countersign/internal/dispatch$},
-            {pkg: countersign/internal/invite$}, {pkg: countersign/internal/mint$}, {pkg: countersign/internal/notify$},
-            {pkg: countersign/internal/policyfile$}, {pkg: countersign/internal/replay$}, {pkg: countersign/internal/review$},
-            {pkg: countersign/internal/seal$}, {pkg: countersign/internal/setup$}, {pkg: countersign/internal/status$},
-            {pkg: countersign/internal/suggest$}, {pkg: countersign/internal/undo$}, {pkg: countersign/internal/authority$},
-            {pkg: countersign/internal/wire$}, {pkg: countersign/internal/client$}, {pkg: countersign/internal/clientconfig$},
-            {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$},
-            {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
-        gate:
-          files: ["**/internal/gate/*.go", "!$test"]
-          list-mode: lax
-          deny: [
-            {pkg: countersign/internal/gate$}, {pkg: countersign/internal/activity$}, {pkg: countersign/internal/browse$},
-            {pkg: countersign/internal/claim$}, {pkg: countersign/internal/dispatch$}, {pkg: countersign/internal/invite$},
-            {pkg: countersign/internal/mint$}, {pkg: countersign/internal/notify$}, {pkg: countersign/internal/policyfile$},
-            {pkg: countersign/internal/replay$}, {pkg: countersign/internal/review$}, {pkg: countersign/internal/seal$},
-            {pkg: countersign/internal/setup$}, {pkg: countersign/internal/status$}, {pkg: countersign/internal/suggest$},
-            {pkg: countersign/internal/undo$}, {pkg: countersign/internal/authority$}, {pkg: countersign/internal/wire$},
-            {pkg: countersign/internal/client$}, {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$},
-            {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$},
-            {pkg: countersign/views}, {pkg: countersign/web}]
-        work:
-          files: ["**/internal/{activity,browse,claim,dispatch,invite,mint,notify,policyfile,replay,review,seal,setup,status,suggest,undo}/*.go", "!$test"]
-          list-mode: lax
-          deny: [
-            {pkg: countersign/internal/activity$}, {pkg: countersign/internal/browse$}, {pkg: countersign/internal/claim$},
-            {pkg: countersign/internal/dispatch$}, {pkg: countersign/internal/invite$}, {pkg: countersign/internal/mint$},
-            {pkg: countersign/internal/notify$}, {pkg: countersign/internal/policyfile$}, {pkg: countersign/internal/replay$},
-            {pkg: countersign/internal/review$}, {pkg: countersign/internal/seal$}, {pkg: countersign/internal/setup$},
-            {pkg: countersign/internal/status$}, {pkg: countersign/internal/suggest$}, {pkg: countersign/internal/undo$},
-            {pkg: countersign/internal/authority$}, {pkg: countersign/internal/wire$}, {pkg: countersign/internal/client$},
-            {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$},
-            {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
-        wire:
-          files: ["**/internal/{authority,wire}/*.go", "!$test"]
-          list-mode: lax
-          deny: [
-            {pkg: countersign/internal/authority$}, {pkg: countersign/internal/wire$}, {pkg: countersign/internal/client$},
-            {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$}, {pkg: countersign/internal/bridge$},
-            {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$}, {pkg: countersign/views}, {pkg: countersign/web}]
-        client:
-          files: ["**/internal/{client,clientconfig,quickconnect}/*.go", "!$test"]
-          list-mode: lax
-          deny: [
-            {pkg: countersign/internal/client$}, {pkg: countersign/internal/clientconfig$}, {pkg: countersign/internal/quickconnect$},
-            {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$},
-            {pkg: countersign/views}, {pkg: countersign/web}]
-        commands:
-          files: ["**/internal/{bridge,demo,transfer}/*.go", "!$test"]
-          list-mode: lax
-          deny: [
-            {pkg: countersign/internal/bridge$}, {pkg: countersign/internal/demo$}, {pkg: countersign/internal/transfer$},
-            {pkg: countersign/views}, {pkg: countersign/web}]
-        views:
-          files: ["**/views/*.go", "!$test"]
-          list-mode: lax
-          deny: [{pkg: countersign/web}, {pkg: github.com/jackc/pgx, desc: SQL belongs to the nouns}]
+        tests:
+          files: [$all, "!$test", &tests "!**/{e2e/*,changetest,pgtest}/*.go"]
+          deny: [{pkg: countersign/e2e}, {pkg: countersign/internal/change/changetest}, {pkg: countersign/internal/postgres/pgtest}]
         doors:
-          files: ["**/web/*/*.go", "!$test"]
-          list-mode: lax
-          deny: [{pkg: countersign/web}, {pkg: github.com/jackc/pgx, desc: SQL belongs to the nouns}]
+          files: [$all, "!$test", *tests, &cmd "!**/cmd/countersign/*.go"]
+          deny: [{pkg: countersign/web}]
+        pages:
+          files: [$all, "!$test", *tests, *cmd, &doors "!**/{web,web/*}/*.go"]
+          deny: [{pkg: countersign/views}]
+        commands:
+          files: [$all, "!$test", *tests, *cmd, *doors, &pages "!**/views/*.go"]
+          deny: [{pkg: countersign/internal/bridge}, {pkg: countersign/internal/demo}, {pkg: countersign/internal/transfer}, {pkg: countersign/static}]
+        client:
+          files: [$all, "!$test", *tests, *cmd, *doors, *pages, &commands "!**/internal/{bridge,demo,transfer}/*.go"]
+          deny: [{pkg: countersign/internal/client}, {pkg: countersign/internal/clientconfig}, {pkg: countersign/internal/quickconnect}]
+        wire:
+          files: [$all, "!$test", *tests, *cmd, *doors, *pages, *commands, &client "!**/internal/{client,clientconfig,quickconnect}/*.go"]
+          deny: [{pkg: countersign/internal/authority}, {pkg: countersign/internal/wire}]
+        work:
+          files: [$all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, &wire "!**/internal/{authority,wire}/*.go"]
+          deny: [
+            {pkg: countersign/internal/activity}, {pkg: countersign/internal/browse}, {pkg: countersign/internal/claim},
+            {pkg: countersign/internal/dispatch}, {pkg: countersign/internal/invite}, {pkg: countersign/internal/mint},
+            {pkg: countersign/internal/notify}, {pkg: countersign/internal/policyfile}, {pkg: countersign/internal/replay},
+            {pkg: countersign/internal/review}, {pkg: countersign/internal/seal}, {pkg: countersign/internal/setup},
+            {pkg: countersign/internal/status}, {pkg: countersign/internal/suggest}, {pkg: countersign/internal/undo}]
+        gate:
+          files: [
+            $all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, *wire,
+            &work "!**/internal/{activity,browse,claim,dispatch,invite,mint,notify,policyfile,replay,review,seal,setup,status,suggest,undo}/*.go"]
+          deny: [{pkg: countersign/internal/gate}]
+        access:
+          files: [$all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, *wire, *work, &gate "!**/internal/gate/*.go"]
+          deny: [{pkg: countersign/internal/access}]
+        nouns:
+          files: [$all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, *wire, *work, *gate, &access "!**/internal/access/*.go"]
+          deny: [
+            {pkg: countersign/internal/account}, {pkg: countersign/internal/action}, {pkg: countersign/internal/agent},
+            {pkg: countersign/internal/audit}, {pkg: countersign/internal/channel}, {pkg: countersign/internal/execution},
+            {pkg: countersign/internal/folder}, {pkg: countersign/internal/grant}, {pkg: countersign/internal/kind}, {pkg: countersign/internal/org},
+            {pkg: countersign/internal/proposal}, {pkg: countersign/internal/record}, {pkg: countersign/internal/rule},
+            {pkg: countersign/internal/upstream}]
+        change:
+          files: [
+            $all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, *wire, *work, *gate, *access,
+            &nouns "!**/internal/{account,action,agent,audit,channel,execution,folder,grant,kind,org,proposal,record,rule,upstream}/*.go"]
+          deny: [{pkg: countersign/internal/change}]
+        policy:
+          files: [
+            $all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, *wire, *work, *gate, *access, *nouns,
+            &change "!**/internal/change/*.go"]
+          deny: [{pkg: countersign/internal/policy}]
+        on-plumbing:
+          files: [
+            $all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, *wire, *work, *gate, *access, *nouns, *change,
+            &policy "!**/internal/policy/*.go"]
+          deny: [{pkg: countersign/internal/background}, {pkg: countersign/internal/once}, {pkg: countersign/internal/ratelimit}]
+        plumbing:
+          files: [
+            $all, "!$test", *tests, *cmd, *doors, *pages, *commands, *client, *wire, *work, *gate, *access, *nouns, *change, *policy,
+            &on-plumbing "!**/internal/{background,once,ratelimit}/*.go"]
+          deny: [
+            {pkg: countersign/internal/atomicfile}, {pkg: countersign/internal/fault}, {pkg: countersign/internal/fulltext},
+            {pkg: countersign/internal/id}, {pkg: countersign/internal/logging}, {pkg: countersign/internal/loopback},
+            {pkg: countersign/internal/mail}, {pkg: countersign/internal/markdown}, {pkg: countersign/internal/outbound},
+            {pkg: countersign/internal/postgres}, {pkg: countersign/internal/secret}, {pkg: countersign/internal/textdiff},
+            {pkg: countersign/internal/throttle}]
+        standard-library-only:
+          files: ["**/internal/{pause,policy}/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        no-sql:
+          files: ["**/{views,web,web/*}/*.go", "!$test"]
+          deny: [{pkg: github.com/jackc/pgx, desc: SQL belongs to the nouns}]
