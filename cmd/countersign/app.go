@@ -109,6 +109,7 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 	a.minter = mint.New(a.reader, a.gate)
 	a.undoer = undo.New(a.reader, a.gate)
 	a.browser = browse.New(a.reader)
+	a.loops = append(a.loops, func(ctx context.Context) { browse.KeepIndex(ctx, db.Agents, log) })
 	a.queue = review.New(a.reader, a.gate, a.listener, a.stopping)
 	a.trail = activity.New(a.reader)
 	a.wireServer()
@@ -117,7 +118,7 @@ func newApp(ctx context.Context, flags *serverFlags, db *database, baseURL strin
 	a.sweep("forget-idempotency-keys", time.Minute, gate.QueueForgetKeys)
 
 	for _, wire := range []func() error{
-		a.wireAgentDoors, a.wireConsole, a.wireRecords, a.wireAdministration, a.wireReview,
+		a.wireAgentDoors, a.wireConsole, a.wireAdministration,
 		a.wireConnect, a.wireGateway, a.wireNotify, a.wireInsight,
 	} {
 		if err := wire(); err != nil {

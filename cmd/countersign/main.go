@@ -12,15 +12,18 @@ import (
 )
 
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Serve the console, the REST API and MCP."`
-	Demo  demoCommand  `cmd:"" help:"Serve a sample org on throwaway data."`
-	Admin adminCommand `cmd:"" help:"Operate on the database directly."`
-	Org   orgCommand   `cmd:"" help:"Show or change the org's switches."`
-	Key   keyCommand   `cmd:"" help:"List, issue and revoke keys."`
-	connectCommands
-	transferCommands
-	reviewCommands
-	insightCommands
+	Serve   serveCommand   `cmd:"" help:"Serve the console, the REST API and MCP."`
+	Demo    demoCommand    `cmd:"" help:"Serve a sample org on throwaway data."`
+	Admin   adminCommand   `cmd:"" help:"Operate on the database directly."`
+	Org     orgCommand     `cmd:"" help:"Show or change the org's switches."`
+	Key     keyCommand     `cmd:"" help:"List, issue and revoke keys."`
+	Connect connectCommand `cmd:"" help:"Connect Claude Code, Cursor, VS Code or Codex on this computer."`
+	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Relay an MCP client on stdio to the server."`
+	Import  importCommand  `cmd:"" help:"Send a folder of Markdown files as records."`
+	Export  exportCommand  `cmd:"" help:"Write the records to a folder of Markdown files."`
+	Review  reviewCommand  `cmd:"" help:"List, read, approve and reject Requests."`
+	Policy  policyCommand  `cmd:"" help:"Export, compare and apply the org's policy as a file."`
+	Audit   auditCommand   `cmd:"" help:"Export the trail, and prove that it is whole."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

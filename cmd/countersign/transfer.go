@@ -15,11 +15,6 @@ import (
 	"countersign/internal/transfer"
 )
 
-type transferCommands struct {
-	Import importCommand `cmd:"" help:"Send a folder of Markdown files as records."`
-	Export exportCommand `cmd:"" help:"Write the records to a folder of Markdown files."`
-}
-
 type importCommand struct {
 	clientFlags
 	Dir string `arg:"" help:"The folder to read."`

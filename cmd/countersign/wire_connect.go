@@ -9,11 +9,6 @@ import (
 	"countersign/web/oauth"
 )
 
-type connectCommands struct {
-	Connect connectCommand `cmd:"" help:"Connect Claude Code, Cursor, VS Code or Codex on this computer."`
-	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Relay an MCP client on stdio to the server."`
-}
-
 func (a *app) wireConnect() error {
 	door := oauth.Door{Pages: a.console, BaseURL: a.baseURL, Log: a.log, Authority: authority.New(authority.Config{
 		Pool: a.db.Agents, Reader: a.reader, Gate: a.gate, Minter: a.minter, Outbound: a.outbound.Client(), Issuer: a.baseURL,

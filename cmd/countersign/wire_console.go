@@ -21,5 +21,7 @@ func (a *app) wireConsole() (err error) {
 	a.sweep("forget-submissions", time.Minute, once.QueueForget)
 	a.console.Mount(a.echo)
 	a.console.MountAccess(a.minter, a.undoer)
+	a.console.MountRecords(a.browser)
+	a.console.MountReview(a.queue, a.undoer)
 	return nil
 }

@@ -5,11 +5,6 @@ import (
 	"countersign/internal/seal"
 )
 
-type insightCommands struct {
-	Policy policyCommand `cmd:"" help:"Export, compare and apply the org's policy as a file."`
-	Audit  auditCommand  `cmd:"" help:"Export the trail, and prove that it is whole."`
-}
-
 func (a *app) wireInsight() error {
 	sealer, err := seal.New(a.db.Agents, a.key, a.log)
 	if err != nil {

@@ -36,6 +36,17 @@ func New(serverURL, token string) *Client {
 	}
 }
 
+// Parallel returns a copy of the client that keeps a connection open for each of n calls at once.
+func (c *Client) Parallel(n int) *Client {
+	parallel, httpClient := *c, *c.HTTP
+	if usual, ok := http.DefaultTransport.(*http.Transport); ok && httpClient.Transport == nil {
+		transport := usual.Clone()
+		transport.MaxIdleConnsPerHost, httpClient.Transport = n, transport
+	}
+	parallel.HTTP = &httpClient
+	return &parallel
+}
+
 // None is the body of a call that has none.
 type None struct{}
 
