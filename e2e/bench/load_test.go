@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -22,6 +23,7 @@ type load struct {
 	path    string
 	body    func(n int64) string
 	expect  string // what every answer holds
+	keyed   bool   // whether each call has an Idempotency-Key
 
 	calls int
 	spent time.Duration
@@ -35,7 +37,11 @@ func (l *load) run(b *testing.B, each int) {
 	for _, client := range l.clients {
 		clients.Go(func() error {
 			for range each {
-				response, err := client.Try(b.Context(), http.MethodPost, l.path, harness.Raw(l.body(serial.Add(1))))
+				n, client := serial.Add(1), client
+				if l.keyed {
+					client = client.With("Idempotency-Key", rand.Text())
+				}
+				response, err := client.Try(b.Context(), http.MethodPost, l.path, harness.Raw(l.body(n)))
 				if err != nil {
 					return err
 				}

@@ -30,7 +30,7 @@ func writersOf(b *testing.B, org *harness.Org) (clients []harness.Client) {
 	return clients
 }
 
-// BenchmarkCreate compares durable 1 KB creates over REST with a bare handler's, and over MCP with REST's.
+// BenchmarkCreate compares durable 1 KB creates over REST with a bare handler's, and those over MCP or with an Idempotency-Key with REST's.
 func BenchmarkCreate(b *testing.B) {
 	server := harness.Start(b)
 	bareServer := startBare(b, server)
@@ -44,12 +44,14 @@ func BenchmarkCreate(b *testing.B) {
 	mcp := &load{clients: agents, path: "/mcp", expect: applied, body: func(n int64) string {
 		return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"create","arguments":` + createArguments(n) + `}}`
 	}}
-	alternate(b, 20, 60, bare, rest, mcp)
+	keyed := &load{clients: agents, path: "/api/changes", body: createArguments, expect: applied, keyed: true}
+	alternate(b, 20, 60, bare, rest, mcp, keyed)
 
-	if counted := server.Count(b, `SELECT sum(used) FROM budgets`); counted < rest.calls+mcp.calls {
-		b.Fatalf("budgets counted %d of %d writes", counted, rest.calls+mcp.calls)
+	if counted := server.Count(b, `SELECT sum(used) FROM budgets`); counted < rest.calls+mcp.calls+keyed.calls {
+		b.Fatalf("budgets counted %d of %d writes", counted, rest.calls+mcp.calls+keyed.calls)
 	}
-	b.Logf("per second: bare %.0f, REST %.0f, MCP %.0f", bare.perSecond(), rest.perSecond(), mcp.perSecond())
+	b.Logf("per second: bare %.0f, REST %.0f, MCP %.0f, keyed %.0f", bare.perSecond(), rest.perSecond(), mcp.perSecond(), keyed.perSecond())
 	atLeast(b, "REST/bare", rest.perSecond()/bare.perSecond(), 0.6)
+	atLeast(b, "keyed/REST", keyed.perSecond()/rest.perSecond(), 0.5)
 	atLeast(b, "MCP/REST", mcp.perSecond()/rest.perSecond(), 0.5)
 }
