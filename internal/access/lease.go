@@ -15,6 +15,7 @@ import (
 const turnWait = 5 * time.Second
 
 // party is who shares a pool with whom: an org's agents are one party, and each person or personal token is another.
+// So are the transactions that an org's people share.
 type party struct {
 	org     id.Org
 	account id.Account
@@ -53,6 +54,11 @@ func (r *Reader) Lease(ctx context.Context, credential Credential) (Lease, error
 		return Lease{}, err
 	}
 	return lease, nil
+}
+
+// LeaseShared takes a connection for several callers of one org, all agents or all people. It waits behind no one person's calls.
+func (r *Reader) LeaseShared(ctx context.Context, one Credential) (Lease, error) {
+	return r.Lease(ctx, Credential{Org: one.Org, agent: one.agent})
 }
 
 // Release gives the connection back. Call it once.

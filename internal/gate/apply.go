@@ -99,6 +99,9 @@ func (s *submission) locks() change.Locks {
 		// Nothing else would keep two identical changes from both becoming proposals.
 		locks.Names = []string{"\x00change" + string(s.fingerprint)}
 	}
+	if !s.change.Replaces.IsZero() {
+		locks.Names = append(locks.Names, proposal.Lock(s.change.Replaces))
+	}
 	if s.idempotency != nil {
 		locks.Names = append(locks.Names, s.idempotency.lock())
 	}
@@ -152,7 +155,7 @@ func (s *submission) attempt(ctx context.Context, tx *Tx) error {
 
 	tx.counters = counters{agent: tx.View.Agent.ID}
 	if j.decision.Direct() {
-		tx.counters.budget = tx.View.Connection.BudgetID
+		tx.counters.budget, tx.counters.withdraws = tx.View.Connection.BudgetID, pending != nil || s.replaced != nil
 	}
 	switch s.answer.Status {
 	case policy.Applied:

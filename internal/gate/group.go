@@ -49,10 +49,12 @@ func (g *Gate) transactGrouped(ctx context.Context, credential access.Credential
 }
 
 // counters names the rows that a Tx updates without having locked them. A group writes in this order,
-// so that two groups do not deadlock over them.
+// an agent's row before its budgets, so that no two transactions deadlock over them.
 type counters struct {
 	agent  id.Agent
 	budget id.Connection
+	// withdraws means that it alters its agent's count of pending proposals besides a budget, which fits nowhere in that order.
+	withdraws bool
 }
 
 // member carries a Tx in a group.
@@ -82,7 +84,10 @@ func (m *member) open(ctx context.Context, tx *Tx, locks change.Locks, read func
 	return m.err
 }
 
-func (m *member) commit(ctx context.Context, _ *Tx) error {
+func (m *member) commit(ctx context.Context, tx *Tx) error {
+	if tx.counters.withdraws {
+		return errGoAlone
+	}
 	m.wrote = true
 	m.decided(ctx)
 	<-m.group.ended
@@ -126,7 +131,7 @@ func (g *group) open(ctx context.Context, reader *access.Reader, first access.Cr
 	var b pgx.Batch
 	var busy []int64
 	var err error
-	if g.lease, err = reader.Lease(ctx, first); err == nil {
+	if g.lease, err = reader.LeaseShared(ctx, first); err == nil {
 		b.Queue(begin)
 		queueFreeLocks(&b, first.Org, g.keys, &busy)
 		for _, m := range g.members {

@@ -26,6 +26,7 @@ type laneKey struct {
 // lane is where one org's agents, or its people, meet on their way to the database.
 type lane struct {
 	turns     chan struct{} // holds an element for each transaction under way
+	patience  time.Duration // of a group that waits for a turn
 	users     int           // guarded by lanes.mu
 	mu        sync.Mutex
 	gathering *group
@@ -44,7 +45,7 @@ func (ls *lanes) enter(credential access.Credential) (_ *lane, leave func()) {
 	defer ls.mu.Unlock()
 	l := ls.byKey[key]
 	if l == nil {
-		l = &lane{turns: make(chan struct{}, laneWidth)}
+		l = &lane{turns: make(chan struct{}, laneWidth), patience: maxGather}
 		ls.byKey[key] = l
 	}
 	l.users++
@@ -91,7 +92,7 @@ func (l *lane) join(m *member) bool {
 
 // gather lets members join a group until it gets a turn or has waited long enough, and reports whether it got one.
 func (l *lane) gather(g *group) (turn bool) {
-	timeUp := time.NewTimer(maxGather)
+	timeUp := time.NewTimer(l.patience)
 	defer timeUp.Stop()
 	select {
 	case l.turns <- struct{}{}:

@@ -50,9 +50,12 @@ func QueueEdit(b *pgx.Batch, edited *Proposal) {
 }
 
 // QueueExpire settles a batch of proposals whose time is up, in every org.
+// It first locks their agents, whose counts a trigger lowers, in the order that the gate keeps.
 func QueueExpire(b *pgx.Batch) {
-	b.Queue(`UPDATE proposals SET state = 'expired', decided_at = expires_at WHERE id IN (
-		SELECT id FROM proposals WHERE state = 'pending' AND expires_at <= now() LIMIT 1000 FOR UPDATE SKIP LOCKED)`)
+	b.Queue(`WITH due AS (SELECT id, agent_id FROM proposals WHERE state = 'pending' AND expires_at <= now() LIMIT 1000 FOR UPDATE SKIP LOCKED),
+			counted AS (SELECT id FROM agents WHERE id = ANY (ARRAY(SELECT agent_id FROM due)) ORDER BY id FOR NO KEY UPDATE)
+		UPDATE proposals SET state = 'expired', decided_at = expires_at
+		WHERE id = ANY (ARRAY(SELECT id FROM due)) AND agent_id = ANY (ARRAY(SELECT id FROM counted))`)
 }
 
 // QueueApproval records a person's approval of a proposal at one digest.
