@@ -74,6 +74,14 @@ func (r *Reader) Read(ctx context.Context, credential Credential, queue func(b *
 	return view, err
 }
 
+// UnlessStranger returns an error in the input, unless the credential is no good: that is the first thing to tell a caller.
+func (r *Reader) UnlessStranger(ctx context.Context, credential Credential, err error) error {
+	if _, readErr := r.Read(ctx, credential, nil); readErr != nil {
+		return readErr
+	}
+	return err
+}
+
 // Send sends, as one transaction, further statements for a caller that Read has returned.
 // With a nil view they are nobody's in any org, such as a signed-in person's list of orgs.
 func (r *Reader) Send(ctx context.Context, view *View, queue func(b *pgx.Batch)) error {

@@ -1,7 +1,6 @@
 package change
 
 import (
-	"strconv"
 	"time"
 
 	"countersign/internal/id"
@@ -43,20 +42,6 @@ func (p Person) Administers() bool { return p.Role.AtLeast(Admin) }
 // MaySee reports whether the person may read what is restricted to the given author. With no author, it is open.
 func (p Person) MaySee(restrictedTo id.Account) bool {
 	return p.Role != "" && (restrictedTo.IsZero() || restrictedTo == p.ID || p.Administers())
-}
-
-// Limit is a count that may not be passed, or nil for none.
-type Limit = *int
-
-// Below reports whether one more fits under the limit.
-func Below(used int, limit Limit) bool { return limit == nil || used < *limit }
-
-// LimitText is a limit in words.
-func LimitText(limit Limit) string {
-	if limit == nil {
-		return "none"
-	}
-	return strconv.Itoa(*limit)
 }
 
 // Settings are an org's choices.

@@ -2,8 +2,12 @@
 package change
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/go-json-experiment/json/jsontext"
 
+	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
 )
@@ -108,4 +112,34 @@ func (c *Change) Size() int {
 		size += len(splice.Text)
 	}
 	return size
+}
+
+// Sent names the inputs, apart from those that go with every op, that the change carries.
+func (c *Change) Sent() []string {
+	sent := make([]string, 0, 8)
+	for _, input := range [...]struct {
+		name string
+		sent bool
+	}{
+		{"path", c.Path != ""}, {"kind", c.Kind != ""}, {"body", c.Body != nil}, {"fields", c.Fields != nil},
+		{"status", c.Status != ""}, {"visibility", c.Visibility != ""}, {"expected_sha", c.ExpectedSHA != ""},
+		{"to", c.To != ""}, {"splices", len(c.Splices) > 0}, {"reason", c.Reason != ""}, {"record_id", !c.RecordID.IsZero()},
+		{"action", c.Action != ""}, {"effect", c.Effect != ""}, {"before", c.Before != nil}, {"after", c.After != nil},
+		{"payload", c.Payload != nil},
+	} {
+		if input.sent {
+			sent = append(sent, input.name)
+		}
+	}
+	return sent
+}
+
+// Takes refuses any input that the op would ignore, so that nothing a caller sent is silently lost.
+func (c *Change) Takes(fields ...string) error {
+	for _, name := range c.Sent() {
+		if !slices.Contains(fields, name) {
+			return fault.Invalid(name, "%s does not go with op %s, which takes: %s.", name, c.Op, strings.Join(fields, ", "))
+		}
+	}
+	return nil
 }

@@ -68,49 +68,10 @@ func Settle[T ~string](field string, value *T, allowed []T) (err error) {
 	return err
 }
 
-// Sent names the inputs, apart from those that go with every op, that the change carries.
-func (c *Change) Sent() []string {
-	sent := make([]string, 0, 8)
-	for _, input := range [...]struct {
-		name string
-		sent bool
-	}{
-		{"path", c.Path != ""}, {"kind", c.Kind != ""}, {"body", c.Body != nil}, {"fields", c.Fields != nil},
-		{"status", c.Status != ""}, {"visibility", c.Visibility != ""}, {"expected_sha", c.ExpectedSHA != ""},
-		{"to", c.To != ""}, {"splices", len(c.Splices) > 0}, {"reason", c.Reason != ""}, {"record_id", !c.RecordID.IsZero()},
-		{"action", c.Action != ""}, {"effect", c.Effect != ""}, {"before", c.Before != nil}, {"after", c.After != nil},
-		{"payload", c.Payload != nil},
-	} {
-		if input.sent {
-			sent = append(sent, input.name)
-		}
-	}
-	return sent
-}
-
-// Takes refuses any input that the op would ignore, so that nothing a caller sent is silently lost.
-func (c *Change) Takes(fields ...string) error {
-	for _, name := range c.Sent() {
-		if !slices.Contains(fields, name) {
-			return fault.Invalid(name, "%s does not go with op %s, which takes: %s.", name, c.Op, strings.Join(fields, ", "))
-		}
-	}
-	return nil
-}
-
 // isControl reports characters that steer or hide text. Joiners belong to real words and emoji.
 func isControl(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f
 	}
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !unicode.Is(unicode.Join_Control, r)
-}
-
-// CheckLimit refuses a count that cannot be a limit.
-func CheckLimit(field string, limit Limit) error {
-	const most = 1_000_000_000
-	if limit != nil && (*limit < 0 || *limit > most) {
-		return fault.Invalid(field, "%s must be a whole number from 0 to %d, or none.", field, most)
-	}
-	return nil
 }

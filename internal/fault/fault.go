@@ -84,3 +84,12 @@ func Has(err error, code Code) bool {
 	e, ok := As(err)
 	return ok && e.Code == code
 }
+
+// OfRequest returns the Error in err's chain if it is about what was asked, so that the caller's other requests may still succeed.
+// It is nil for a failure of the credential or of the server.
+func OfRequest(err error) *Error {
+	if e, ok := As(err); ok && e.Status != http.StatusUnauthorized && e.Status < http.StatusInternalServerError {
+		return e
+	}
+	return nil
+}

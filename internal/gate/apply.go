@@ -2,8 +2,7 @@ package gate
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
+	"net/http"
 
 	"github.com/jackc/pgx/v5"
 
@@ -32,7 +31,7 @@ type Options struct {
 func (g *Gate) Apply(ctx context.Context, credential access.Credential, c change.Change, options Options) (change.Answer, error) {
 	s := submission{gate: g, credential: credential, change: &c, rehearse: options.Rehearse}
 	if err := s.prepare(options.IdempotencyKey); err != nil {
-		return change.Answer{}, g.unlessStranger(ctx, credential, err)
+		return change.Answer{}, g.reader.UnlessStranger(ctx, credential, err)
 	}
 	if err := g.transactGrouped(ctx, credential, &c, s.attempt); err != nil {
 		return change.Answer{}, err
@@ -75,19 +74,6 @@ func (s *submission) prepare(idempotencyKey string) (err error) {
 		s.idempotency, err = newIdempotency(idempotencyKey, s.change)
 	}
 	return err
-}
-
-// fingerprint is equal for two changes that would do the same, however they spell their paths or explain themselves.
-func fingerprint(org id.Org, c change.Change) []byte {
-	c.Path, c.To = change.Fold(c.Path), change.Fold(c.To)
-	if c.Op == change.OpAction {
-		c.Action = change.Fold(c.Action)
-	}
-	c.Note, c.Origin, c.Replaces = "", "", id.Proposal{}
-	hash := sha256.New()
-	hash.Write(org[:])
-	hash.Write(change.Encode(&c))
-	return hash.Sum(nil)
 }
 
 func (s *submission) locks() change.Locks {
@@ -135,19 +121,12 @@ func (s *submission) attempt(ctx context.Context, tx *Tx) error {
 	if err := j.objection(); err != nil {
 		return s.object(ctx, tx, j, err)
 	}
-	pending, rejected := s.twin(tx.View, proposal.Pending), s.twin(tx.View, proposal.Rejected)
+	pending := s.twin(tx.View, proposal.Pending)
 	if err := s.checkReplaced(tx.View, pending); err != nil && !j.decision.Barred() {
 		return err
 	}
-	j.amend(func(f *policy.Facts) {
-		f.NotRejected = rejected == nil
-		f.QueueHasRoom = f.QueueHasRoom || pending != nil || s.replaced != nil
-	})
-	var approval *change.Approval
-	if tx.View.IsAgent() {
-		approval = j.approve(j.plan.Approvals)
-	}
-	s.explain(j, rejected)
+	s.weighEarlier(j)
+	s.explain(j)
 	if s.rehearse {
 		s.rehearsed(j)
 		return nil
@@ -157,9 +136,12 @@ func (s *submission) attempt(ctx context.Context, tx *Tx) error {
 	if j.decision.Direct() {
 		tx.counters.budget, tx.counters.withdraws = tx.View.Connection.BudgetID, pending != nil || s.replaced != nil
 	}
+	if s.replaced != nil && s.answer.Status != policy.Refused {
+		withdraw(tx, s.replaced, "Replaced by a later change.")
+	}
 	switch s.answer.Status {
 	case policy.Applied:
-		s.apply(tx, j, approval, pending)
+		s.apply(tx, j, pending)
 	case policy.Proposed:
 		s.propose(tx, j, pending)
 	default:
@@ -171,7 +153,7 @@ func (s *submission) attempt(ctx context.Context, tx *Tx) error {
 
 // object answers with an error, which leaves nothing behind unless the target wants it on the trail.
 func (s *submission) object(ctx context.Context, tx *Tx, j *judgement, objection error) error {
-	if j.plan.RefusedAction == "" || !isForbidden(objection) || s.rehearse {
+	if e, ok := fault.As(objection); !ok || e.Status != http.StatusForbidden || j.plan.RefusedAction == "" || s.rehearse {
 		return objection
 	}
 	event := j.event(&tx.View.Caller, j.plan.RefusedAction, id.Proposal{})
@@ -183,35 +165,10 @@ func (s *submission) object(ctx context.Context, tx *Tx, j *judgement, objection
 	return objection
 }
 
-func (s *submission) twin(view *access.View, state proposal.State) *proposal.Twin {
-	for i, twin := range s.twins {
-		if twin.Agent == view.Agent.ID && twin.State == state && twin.Counts(view.Now) {
-			return &s.twins[i]
-		}
-	}
-	return nil
-}
-
-// checkReplaced leaves s.replaced set only if there is a proposal to withdraw.
-func (s *submission) checkReplaced(view *access.View, pending *proposal.Twin) error {
-	replaced := s.replaced
-	switch {
-	case s.change.Replaces.IsZero():
-		return nil
-	case replaced == nil || replaced.Agent != view.Agent.ID:
-		return fault.NotFound("proposal of this agent to replace").On("replaces")
-	case pending != nil && (replaced.ID == pending.ID || replaced.State == proposal.Withdrawn):
-		s.replaced = nil // this is a repeat of a change that has its place already
-	case replaced.State != proposal.Pending:
-		return alreadyDecided(replaced).On("replaces")
-	}
-	return nil
-}
-
-func (s *submission) explain(j *judgement, rejected *proposal.Twin) {
+func (s *submission) explain(j *judgement) {
 	s.answer = j.answer()
 	if s.answer.Because == policy.BecauseAlreadyRejected {
-		s.answer.Note = rejected.Note
+		s.answer.Note = s.twin(j.view, proposal.Rejected).Note
 	}
 	if s.answer.PostingMode != "" && s.credential.AskedAutopilot() && j.view.Choice != policy.ChoseAutopilot {
 		s.answer.Message += autopilotIgnored
@@ -226,59 +183,14 @@ func (s *submission) rehearsed(j *judgement) {
 	}
 }
 
-func (s *submission) apply(tx *Tx, j *judgement, approval *change.Approval, pending *proposal.Twin) {
-	if s.replaced != nil {
-		withdraw(tx, s.replaced, "Replaced by a later change.")
-	}
+func (s *submission) apply(tx *Tx, j *judgement, pending *proposal.Twin) {
 	if pending != nil {
 		// Left in Review, it could be applied a second time.
 		withdraw(tx, &proposal.Proposal{ID: pending.ID, Op: s.change.Op, Target: j.plan.Target, Reach: j.reach()},
 			"The same change has since been applied.")
 	}
-	stamp := change.Stamp{Caller: &tx.View.Caller, Change: id.At[id.Event](tx.tick()), Approval: approval}
-	j.write(tx, &stamp)
-	if !j.plan.Unchanged {
-		s.answer.ChangeID = stamp.Change
-	}
+	j.write(tx, j.stamp(tx, &s.answer))
 	if j.decision.Direct() {
 		agent.QueueDirectWrite(tx.Writes, &tx.View.Caller)
 	}
-}
-
-func (s *submission) propose(tx *Tx, j *judgement, pending *proposal.Twin) {
-	if s.replaced != nil {
-		withdraw(tx, s.replaced, "Replaced by a later change.")
-	}
-	if pending != nil {
-		s.answer.ProposalID = pending.ID
-	} else {
-		p := newProposal(tx, j)
-		proposal.QueueInsert(tx.Writes, tx.View.Org.ID, p, s.fingerprint, s.pendingLimit(tx.View))
-		s.answer.ProposalID = p.ID
-	}
-	s.answer.ReviewURL = s.gate.ReviewURL(tx.View.Org.ID, s.answer.ProposalID)
-	tx.Record(j.decisionEvent(audit.ChangeProposed, "", s.answer.ProposalID))
-}
-
-// pendingLimit is none for a replacement, which leaves the queue as long as it was.
-func (s *submission) pendingLimit(view *access.View) change.Limit {
-	if s.replaced != nil {
-		return nil
-	}
-	return view.Org.PendingLimit
-}
-
-func newProposal(tx *Tx, j *judgement) *proposal.Proposal {
-	view, now := j.view, tx.tick()
-	p := &proposal.Proposal{
-		ID: id.At[id.Proposal](now), CreatedAt: now,
-		Agent: view.Agent.ID, Connection: view.Connection.ID, Account: view.Person.ID, Session: view.Session, Choice: view.Choice,
-		Op: j.change.Op, Target: j.plan.Target, Summary: j.plan.Summary, Reach: j.reach(),
-		Because: j.decision.Because(), Holds: j.decision.Holds(), AgentNote: j.change.Note,
-		Content: proposal.Content{Stored: change.Encode(j.change), Salt: []byte(rand.Text())},
-	}
-	if j.plan.ExpiresIn > 0 {
-		p.ExpiresAt = new(now.Add(j.plan.ExpiresIn))
-	}
-	return p
 }

@@ -151,22 +151,19 @@ func (d *deciding) approve(tx *Tx, j *judgement, digest string, edited bool) cha
 		tx.Record(event)
 	}
 
-	stamp := change.Stamp{Caller: &j.view.Caller, Proposal: p.ID, Approval: j.approve(approvals), Edited: edited}
-	if stamp.Approval == nil {
-		answer := j.answer()
+	j.approve(approvals)
+	answer := j.answer()
+	if j.approval == nil {
 		answer.Status, answer.Because, answer.Also, answer.SHA = policy.Proposed, policy.BecauseAskRule, nil, ""
 		answer.Message = fmt.Sprintf("Your approval is recorded: %d of the %d that an Ask rule requires.", len(approvals), j.needed())
 		return answer
 	}
-	answer := j.answer()
-	stamp.Change = id.At[id.Event](tx.tick())
-	if !j.plan.Unchanged {
-		answer.ChangeID = stamp.Change
-	}
+	stamp := j.stamp(tx, &answer)
+	stamp.Proposal, stamp.Edited = p.ID, edited
 	// Settled before the write, so that a purge erases this preview too.
 	proposal.QueueSettle(tx.Writes, p.ID, proposal.Outcome{
 		State: proposal.Approved, Digest: digest, Change: answer.ChangeID, SHA: answer.SHA, DecidedBy: reviewer.Person.ID,
 	}, d.reach(j), change.Encode(j.preview()))
-	j.write(tx, &stamp)
+	j.write(tx, stamp)
 	return answer
 }

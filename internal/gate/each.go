@@ -9,6 +9,7 @@ import (
 
 	"countersign/internal/access"
 	"countersign/internal/change"
+	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
 )
@@ -49,7 +50,7 @@ func (g *Gate) DoEach(ctx context.Context, credential access.Credential, changes
 
 func (g *Gate) doAlone(ctx context.Context, credential access.Credential, c change.Change) ([]Result, error) {
 	answer, err := g.Do(ctx, credential, c)
-	if err != nil && !isAboutChange(err) {
+	if err != nil && fault.OfRequest(err) == nil {
 		return nil, err
 	}
 	return []Result{{answer, err}}, nil
@@ -124,10 +125,6 @@ func doWithin(tx *Tx, c *change.Change, job change.Job) Result {
 		j.refuse(tx, id.Proposal{})
 		return Result{answer, answer.Err()}
 	}
-	stamp := change.Stamp{Caller: &tx.View.Caller, Change: id.At[id.Event](tx.tick())}
-	j.write(tx, &stamp)
-	if !j.plan.Unchanged {
-		answer.ChangeID = stamp.Change
-	}
+	j.write(tx, j.stamp(tx, &answer))
 	return Result{Answer: answer}
 }

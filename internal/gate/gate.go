@@ -3,15 +3,12 @@
 package gate
 
 import (
-	"context"
 	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 
 	"countersign/internal/access"
 	"countersign/internal/change"
-	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
 )
@@ -59,22 +56,10 @@ func (g *Gate) prepare(org id.Org, c *change.Change) (change.Job, error) {
 	return target(org, c)
 }
 
-// unlessStranger returns err, unless the credential is no good: that is the first thing to tell a caller.
-func (g *Gate) unlessStranger(ctx context.Context, credential access.Credential, err error) error {
-	if _, readErr := g.reader.Read(ctx, credential, nil); readErr != nil {
-		return readErr
-	}
-	return err
-}
-
-// isForbidden reports whether err refuses the caller rather than their input.
-func isForbidden(err error) bool {
-	e, ok := fault.As(err)
-	return ok && e.Status == http.StatusForbidden
-}
-
-// isAboutChange reports whether err is the fault of one change, so that others may still succeed.
-func isAboutChange(err error) bool {
-	e, ok := fault.As(err)
-	return ok && e.Status != http.StatusUnauthorized && e.Status < http.StatusInternalServerError
+// With returns the same gate for one op, handled by this target. It is for a caller that must hand its job
+// something no Change may hold, such as a secret, or that needs the job back afterwards.
+func (g *Gate) With(op change.Op, target change.Target) *Gate {
+	only := *g
+	only.targets = change.Targets{op: target}
+	return &only
 }

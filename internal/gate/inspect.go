@@ -184,10 +184,3 @@ func (in *inspection) request(reader *access.View, whole bool) (*Request, error)
 	}
 	return r, nil
 }
-
-func (j *judgement) preview() change.Preview {
-	if j.plan.Preview == nil {
-		return change.Preview{Sections: []change.Section{{Title: j.plan.Target, Says: "There is nothing here for this change to act on."}}}
-	}
-	return j.plan.Preview()
-}

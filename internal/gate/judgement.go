@@ -1,13 +1,11 @@
 package gate
 
 import (
-	"cmp"
 	"slices"
 
 	"countersign/internal/access"
 	"countersign/internal/audit"
 	"countersign/internal/change"
-	"countersign/internal/id"
 	"countersign/internal/policy"
 	"countersign/internal/proposal"
 	"countersign/internal/rule"
@@ -21,6 +19,7 @@ type judgement struct {
 	touched  []audit.Touched
 	rules    rule.Found
 	decision policy.Decision
+	approval *change.Approval // the last of those that the decision rests on
 }
 
 // judge plans a job that has been read, and decides it as a new change with no approval.
@@ -73,14 +72,12 @@ func (j *judgement) keepQuorum(before proposal.Quorum) {
 	j.rules.Approvers, j.rules.OtherPerson = max(j.rules.Approvers, before.Approvers), j.rules.OtherPerson || before.OtherPerson
 }
 
-// approve decides again as approved if there are enough approvals, and returns the last of them.
-func (j *judgement) approve(approvals []change.Approval) *change.Approval {
-	counted := j.counted(approvals)
-	if len(counted) < j.needed() {
-		return nil
+// approve decides again as approved if there are enough approvals.
+func (j *judgement) approve(approvals []change.Approval) {
+	if counted := j.counted(approvals); len(counted) >= j.needed() {
+		j.approval = &counted[len(counted)-1]
+		j.amend(func(f *policy.Facts) { f.Approved = true })
 	}
-	j.amend(func(f *policy.Facts) { f.Approved = true })
-	return &counted[len(counted)-1]
 }
 
 // objection is the error to answer in place of the decision, if there is one.
@@ -117,80 +114,9 @@ func (j *judgement) answer() change.Answer {
 	return answer
 }
 
-// restrictedTo is the one person, besides owners and admins, who may read about the change. It is zero if all may.
-func (j *judgement) restrictedTo() (author id.Account) {
-	for i := range j.plan.Touches {
-		author = restrictedToBoth(author, j.plan.Touches[i].RestrictedTo, j.view.Person)
+func (j *judgement) preview() change.Preview {
+	if j.plan.Preview == nil {
+		return change.Preview{Sections: []change.Section{{Title: j.plan.Target, Says: "There is nothing here for this change to act on."}}}
 	}
-	return author
-}
-
-// restrictedToBoth joins two restrictions. With two authors it names the actor, who must be an owner or admin to read both.
-func restrictedToBoth(a, b id.Account, actor change.Person) id.Account {
-	if a.IsZero() || b.IsZero() || a == b {
-		return cmp.Or(a, b)
-	}
-	return actor.ID
-}
-
-func (j *judgement) reach() proposal.Reach {
-	reach := proposal.Reach{Records: j.records(), RestrictedTo: j.restrictedTo()}
-	for _, touched := range j.touched {
-		if touched.Path != "" {
-			reach.Paths = append(reach.Paths, touched.Path)
-		}
-	}
-	return reach
-}
-
-func (j *judgement) records() (records []id.Record) {
-	for i := range j.plan.Touches {
-		if record := j.plan.Touches[i].Record; !record.IsZero() && !slices.Contains(records, record) {
-			records = append(records, record)
-		}
-	}
-	return records
-}
-
-// event starts an event about the change.
-func (j *judgement) event(actor *change.Caller, action change.Action, proposal id.Proposal) audit.Event {
-	event := audit.By(actor, action)
-	event.Op, event.Target, event.Proposal = j.change.Op, j.plan.Target, proposal
-	event.RestrictedTo, event.Records, event.Touched = j.restrictedTo(), j.records(), j.touched
-	return event
-}
-
-// decisionEvent is the event that holds the decision and its facts. named, if not empty, replaces action.
-func (j *judgement) decisionEvent(action, named change.Action, proposal id.Proposal) audit.Event {
-	if named != "" {
-		action = named
-	}
-	event := j.event(&j.view.Caller, action, proposal)
-	event.Outcome, event.Because, event.Rules = j.decision.Outcome(), j.decision.Because(), j.rules.IDs
-	return event
-}
-
-// refuse puts the refusal on the trail.
-func (j *judgement) refuse(tx *Tx, proposal id.Proposal) {
-	tx.Record(j.decisionEvent(audit.ChangeRefused, j.plan.RefusedAction, proposal))
-}
-
-// write queues an applied change and its events. stamp.Change must be set.
-func (j *judgement) write(tx *Tx, stamp *change.Stamp) {
-	var events []change.Event
-	var named change.Action
-	if !j.plan.Unchanged {
-		events, named = j.plan.Write(tx.Writes, stamp), j.plan.Action
-	}
-	decision := j.decisionEvent(audit.ChangeApplied, named, stamp.Proposal)
-	decision.ID = stamp.Change
-	if len(events) > 0 && events[0].Action == "" {
-		decision.Detail, events = events[0].Detail, events[1:]
-	}
-	tx.Record(decision)
-	for _, e := range events {
-		event := j.event(stamp.Caller, e.Action, stamp.Proposal)
-		event.Detail = e.Detail
-		tx.Record(event)
-	}
+	return j.plan.Preview()
 }

@@ -11,7 +11,6 @@ import (
 	"countersign/internal/fault"
 	"countersign/internal/id"
 	"countersign/internal/policy"
-	"countersign/internal/proposal"
 )
 
 // Supposed is what an agent's change would meet now.
@@ -57,10 +56,6 @@ func (s *submission) suppose(reader, agent *access.View) (*Supposed, error) {
 	case j.objection() != nil:
 		return nil, j.objection()
 	}
-	j.amend(func(f *policy.Facts) {
-		f.NotRejected = s.twin(agent, proposal.Rejected) == nil
-		f.QueueHasRoom = f.QueueHasRoom || s.twin(agent, proposal.Pending) != nil
-	})
-	j.approve(j.plan.Approvals)
+	s.weighEarlier(j)
 	return &Supposed{j.decision, j.rules.IDs}, nil
 }

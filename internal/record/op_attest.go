@@ -10,6 +10,12 @@ import (
 	"countersign/internal/policy"
 )
 
+// The events of what a person says about a version.
+const (
+	ActionApproved change.Action = "document_approved"
+	ActionVerified change.Action = "record_verified"
+)
+
 // attest plans something that a person says about the version they saw. It makes no new version.
 func (p *planner) attest(action change.Action) bool {
 	if p.absent(policy.EffectEdit) {

@@ -6,12 +6,8 @@ import (
 	"countersign/internal/policy"
 )
 
-// The actions on the trail.
-const (
-	ActionApproved      change.Action = "document_approved"
-	ActionPostedByAgent change.Action = "document_posted_by_agent"
-	ActionVerified      change.Action = "record_verified"
-)
+// ActionPostedByAgent is the event that says what an agent's posting rested on.
+const ActionPostedByAgent change.Action = "document_posted_by_agent"
 
 // CodeCancelled is the conflict of cancelling a record twice.
 const CodeCancelled fault.Code = "already-cancelled"

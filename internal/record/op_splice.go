@@ -72,3 +72,19 @@ func (p *planner) mayBuildOn(base *Version, spliced string) bool {
 	_, clean := textdiff.Merge(base.Body, p.head.Body, spliced)
 	return clean
 }
+
+// SplicesAgree reports whether splices that take the body before to after do what they did to an earlier body.
+// They may not: a block's id counts occurrences, so it names another block once a twin has come before it.
+func SplicesAgree(splices []change.Splice, earlier, before, after string) bool {
+	then, err := markdown.Apply(earlier, markdownSplices(splices))
+	merged, clean := textdiff.Merge(earlier, before, then)
+	return err == nil && clean && merged == after
+}
+
+func markdownSplices(splices []change.Splice) []markdown.Splice {
+	edits := make([]markdown.Splice, len(splices))
+	for i, s := range splices {
+		edits[i] = markdown.Splice{Action: markdown.SpliceAction(s.Action), Block: s.Block, Text: s.Text}
+	}
+	return edits
+}

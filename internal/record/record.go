@@ -92,6 +92,11 @@ func QueueByID(b *pgx.Batch, org id.Org, record id.Record, into **Head) {
 	headByID.Queue(b, org, record, change.ScanOne(into, headPlaces))
 }
 
+// QueueListedByID reads some records without their text.
+func QueueListedByID(b *pgx.Batch, org id.Org, records []id.Record, into *[]Head) {
+	change.QueueAll(b, into, ListPlaces, `SELECT `+ListColumns+` FROM records r WHERE r.org_id = $1 AND r.id = ANY ($2)`, org, records)
+}
+
 // QueueCreditNote reads the credit note that cancels a record, without its text.
 func QueueCreditNote(b *pgx.Batch, org id.Org, record id.Record, into **Head) {
 	change.QueueOne(b, into, ListPlaces, `SELECT `+ListColumns+` FROM records r WHERE r.cancels = $2 AND r.org_id = $1`, org, record)

@@ -8,8 +8,6 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/id"
-	"countersign/internal/markdown"
-	"countersign/internal/textdiff"
 )
 
 // Made is a set of versions.
@@ -49,20 +47,4 @@ func (m Made) Rewind(base string) (earlier string, own id.Record, version int) {
 		}
 	}
 	return strings.Join(parts, "/"), own, version
-}
-
-// SplicesAgree reports whether splices that take the body before to after do what they did to an earlier body.
-// They may not: a block's id counts occurrences, so it names another block once a twin has come before it.
-func SplicesAgree(splices []change.Splice, earlier, before, after string) bool {
-	then, err := markdown.Apply(earlier, markdownSplices(splices))
-	merged, clean := textdiff.Merge(earlier, before, then)
-	return err == nil && clean && merged == after
-}
-
-func markdownSplices(splices []change.Splice) []markdown.Splice {
-	edits := make([]markdown.Splice, len(splices))
-	for i, s := range splices {
-		edits[i] = markdown.Splice{Action: markdown.SpliceAction(s.Action), Block: s.Block, Text: s.Text}
-	}
-	return edits
 }

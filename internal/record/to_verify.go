@@ -38,8 +38,3 @@ func QueueToVerifyCount(b *pgx.Batch, reader *change.Caller, limit int, into *in
 	sql := `SELECT count(*) FROM (SELECT FROM records r WHERE ` + where.SQL() + ` ORDER BY r.org_id, r.id` + postgres.Limit(limit) + `) counted`
 	change.QueueValue(b, into, sql, where.Args()...)
 }
-
-// QueueListedByID reads some records without their text.
-func QueueListedByID(b *pgx.Batch, org id.Org, records []id.Record, into *[]Head) {
-	change.QueueAll(b, into, ListPlaces, `SELECT `+ListColumns+` FROM records r WHERE r.org_id = $1 AND r.id = ANY ($2)`, org, records)
-}
