@@ -10,6 +10,7 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"countersign/internal/agent"
 	"countersign/internal/change"
 	"countersign/internal/policy"
 )
@@ -52,7 +53,7 @@ func ScopeChoice(f Form, org change.Org, person change.Person) templ.Component {
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templruntime.NewAttributeExpression(OrgURL(org.ID, "settings")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `choices.templ`, Line: 12, Col: 71}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `choices.templ`, Line: 13, Col: 71}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var3)
 				if templ_7745c5c3_Err != nil {
@@ -66,32 +67,6 @@ func ScopeChoice(f Form, org change.Org, person change.Person) templ.Component {
 			return nil
 		})
 		templ_7745c5c3_Err = RadioCards(f, Field{Name: "scope", Label: "Scope"}, scopeOptions(org)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
-		if templ_7745c5c3_Err != nil {
-			return templ_7745c5c3_Err
-		}
-		return nil
-	})
-}
-
-// WriteModeChoice is the radios named write_mode. The empty value follows the org's default.
-func WriteModeChoice(f Form, org change.Org, person change.Person) templ.Component {
-	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
-		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
-		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
-			return templ_7745c5c3_CtxErr
-		}
-		templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
-		if !templ_7745c5c3_IsBuffer {
-			defer func() {
-				templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err == nil {
-					templ_7745c5c3_Err = templ_7745c5c3_BufErr
-				}
-			}()
-		}
-		ctx = templ.InitializeContext(ctx)
-		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = RadioCards(f, Field{Name: "write_mode", Label: "Write mode"}, writeModeOptions(org, person, "")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -132,11 +107,24 @@ func writeModes() []Option {
 	}
 }
 
+func agentChoices(agents []agent.Agent) []Option {
+	options := []Option{{Label: "Every agent"}}
+	for _, g := range agents {
+		options = append(options, Option{Value: g.ID.String(), Label: g.Name + ", for " + g.Person.Name})
+	}
+	return options
+}
+
 func option[T interface {
 	~string
 	Label() string
 }](value T, sentence string) Option {
 	return Option{Value: string(value), Label: value.Label(), Sentence: sentence}
+}
+
+var untrustedField = Field{
+	Name: "untrusted", Label: "Untrusted",
+	Hint: "Every change waits in Review. For an agent that reads mail, web pages or other outside text.",
 }
 
 var _ = templruntime.GeneratedTemplate

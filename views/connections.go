@@ -90,8 +90,3 @@ func firstSentence(because policy.Because, org string) string {
 	reason, _, _ := strings.Cut(because.Sentence(placeholder), ". ")
 	return strings.Replace(strings.TrimSuffix(reason, "."), placeholder, org, 1) + "."
 }
-
-var untrustedField = Field{
-	Name: "untrusted", Label: "Untrusted",
-	Hint: "Every change waits in Review. For an agent that reads mail, web pages or other outside text.",
-}

@@ -1,28 +1,13 @@
 package views
 
-import (
-	"strings"
-
-	"countersign/internal/agent"
-	"countersign/internal/change"
-	"countersign/internal/org"
-	"countersign/internal/policy"
-)
+import "countersign/internal/policy"
 
 // GeneralSettings is the first page of Settings.
 type GeneralSettings struct {
-	Org            change.Org
-	Person         change.Person
-	Administrators []org.Member
-	WritePolicy    policy.WritePolicy
-	Writers        int              // active connections whose scope is write
-	PostingHolds   []policy.Because // what would still stop a usual agent's posting under Autopilot
-}
-
-// AgentWritesQuestion is what someone should know before they turn Agent writes on.
-type AgentWritesQuestion struct {
-	GeneralSettings
-	Raisable []agent.Connection // the person's own connections whose scope is propose
+	Administration
+	WritePolicy  policy.WritePolicy
+	Writers      int              // active connections whose scope is write
+	PostingHolds []policy.Because // what would still stop a usual agent's posting under Autopilot
 }
 
 // orgSwitch is the words and the diagram of Agent writes or Verification.
@@ -67,22 +52,6 @@ func orgPostingOptions() []Option {
 	}
 }
 
-func (s GeneralSettings) whoCanChange() string {
-	names := make([]string, len(s.Administrators))
-	for i, member := range s.Administrators {
-		names[i] = member.Name + " (" + member.Email + ")"
-	}
-	return strings.Join(names, ", ")
-}
-
 func (s GeneralSettings) limitField(name, label, hint string) Field {
 	return Field{Name: name, Label: label, Hint: hint, Placeholder: "None", Numeric: true, Disabled: !s.Person.Administers()}
-}
-
-func (q AgentWritesQuestion) raiseOptions() []Option {
-	options := make([]Option, len(q.Raisable))
-	for i, c := range q.Raisable {
-		options[i] = Option{Value: c.ID.String(), Label: c.Agent.Name, Sentence: connectionLabel(&c)}
-	}
-	return options
 }

@@ -109,13 +109,9 @@ func recordKindOptions(view *access.View) (options []Option) {
 func recordStatusFilters() []Option {
 	options := []Option{{Label: "All live"}}
 	for _, status := range browse.Statuses {
-		options = append(options, Option{Value: string(status), Label: recordStatusLabel(status)})
+		options = append(options, Option{Value: string(status), Label: capitalised(string(status))})
 	}
 	return append(options, Option{Value: DeletedRecords, Label: "Deleted"})
-}
-
-func recordStatusLabel(status change.Status) string {
-	return initial(string(status)) + string(status[min(1, len(status)):])
 }
 
 func recordStatusTone(status change.Status) Tone {

@@ -2,8 +2,8 @@
 //
 // A page's template renders only what goes inside the layout, usually starting with Heading.
 // Layout is by class: stack (tight, loose), row (spread), columns, narrow, card, and facts on a dl.
-// Text takes muted, small, mono, nowrap, prewrap and sr-only. A button or link takes button, with
-// primary, danger, quiet, small or wide. Text that an agent or an outside party wrote goes through Visible.
+// Text takes muted, small, mono, nowrap, prewrap and sr-only, and a list unmarked. A button or link takes
+// button, with primary, danger, quiet, small or wide. Text that an agent or an outside party wrote goes through Visible.
 package views
 
 import (

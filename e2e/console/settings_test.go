@@ -35,6 +35,18 @@ func TestAgentWritesIsOneClickOffAndAsksBeforeOn(t *testing.T) {
 	}
 }
 
+func TestConnectShowsAgentWritesAndTurnsItOff(t *testing.T) {
+	t.Parallel()
+	org, owner, at := start(t, "on")
+	editor := org.Member(t, change.Editor)
+	writer := editor.Key(t, "Writer", "write")
+	pages.SignIn(t, editor).Get(t, at+"/connect").Count("#agent_writes .badge:contains('On')", 1).Count("#agent_writes button", 0)
+
+	owner.Get(t, at+"/connect").SubmitIn("#agent_writes", "Turn off", nil).Want(http.StatusOK, "Agent writes is off")
+	writer.Create(t, "notes/a", "A").Want(http.StatusAccepted, "because", "agent-writes-off")
+	owner.Get(t, at+"/connect").Count("#agent_writes .badge:contains('Off')", 1).Count("#agent_writes button", 0)
+}
+
 func TestEachSettingsFormSavesOnlyItsOwnFields(t *testing.T) {
 	t.Parallel()
 	org, owner, at := start(t, "off")

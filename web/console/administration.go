@@ -8,7 +8,7 @@ import (
 	"countersign/views"
 )
 
-// readAdministration is v.read for the tabs of rules, folders, kinds and members, which say who can help.
+// readAdministration is v.read for the tabs of Settings that say who can help.
 func readAdministration(v *visit, queue func(b *change.Batch)) (a views.Administration, view *access.View, err error) {
 	view, err = v.read(func(b *change.Batch) {
 		org.QueueAdministrators(b, v.org.Org, &a.Administrators)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -66,13 +67,16 @@ func fieldErrors(err error) []views.FieldError {
 	return found
 }
 
+// fieldNouns words the inputs whose names in the API would not start a sentence.
+var fieldNouns = map[string]string{"agent": "The agent's name", "body": "The text", "to": "The path", "when": "The CEL"}
+
 // sentence words a fault for a page: "daily_limit must …" becomes "Daily limit must …".
 func sentence(e *fault.Error) string {
 	rest, named := strings.CutPrefix(e.Message, e.Field+" ")
 	if !named || e.Field == "" {
 		return e.Message
 	}
-	return strings.ToUpper(e.Field[:1]) + strings.ReplaceAll(e.Field[1:], "_", " ") + " " + rest
+	return cmp.Or(fieldNouns[e.Field], strings.ToUpper(e.Field[:1])+strings.ReplaceAll(e.Field[1:], "_", " ")) + " " + rest
 }
 
 // once runs act for a form that holds views.Once. If the same form arrives twice, both get the first result.

@@ -9,11 +9,11 @@ import (
 )
 
 // SignedIn gives another door's page the console's session, sign-in, cross-origin check, headers and error pages.
-// The page's forms may lead on to another site, as consent does.
+// The page's forms may lead on to another site, as consent does. It is given the org last opened first.
 func (c *Console) SignedIn(page func(echo.Context, account.Account, []account.Membership) error) echo.HandlerFunc {
 	return c.serve(accounts, func(v *visit) error {
 		v.Response().Header().Set("Content-Security-Policy", openFormPolicy)
-		return page(v.Context, v.account, v.orgs)
+		return page(v.Context, v.account, v.lastOpenedFirst())
 	})
 }
 

@@ -13,9 +13,7 @@ import (
 	"countersign/views"
 )
 
-const (
-	deliveriesPerPage = 20
-)
+const deliveriesPerPage = 20
 
 // MountNotifications adds the Settings tab for mail, channels and the delivery log.
 func (c *Console) MountNotifications(notifier *notify.Notifier) {
@@ -104,11 +102,7 @@ func (p notificationPages) showForm(v *visit, status int, form views.Form) error
 		return err
 	}
 	fillForm(&form, map[string]string{"kind": string(channel.Slack), "agent_id": chosen.String()})
-	options := []views.Option{{Label: "Every agent"}}
-	for _, g := range agents {
-		options = append(options, views.Option{Value: g.ID.String(), Label: g.Name + ", for " + g.Person.Name})
-	}
-	return v.page(status, "Add a channel", views.NewChannelPage(v.org.Org, form, options))
+	return v.page(status, "Add a channel", views.NewChannelPage(v.org.Org, form, agents))
 }
 
 func (p notificationPages) add(v *visit) error {

@@ -7,23 +7,8 @@ import (
 
 	"countersign/internal/account"
 	"countersign/internal/fault"
-	"countersign/internal/id"
 	"countersign/views"
 )
-
-// home leads to Review in the org named in the path, else the one last opened, else the first.
-func home(v *visit) error {
-	if len(v.orgs) == 0 {
-		return v.redirect("/orgs/new")
-	}
-	if v.org.Org.IsZero() {
-		last, _ := id.Parse[id.Org](v.cookie(lastOrgCookie))
-		if v.org = v.membership(last); v.org.Org.IsZero() {
-			v.org = v.orgs[0]
-		}
-	}
-	return v.redirect(v.orgURL("review"))
-}
 
 func showSignIn(v *visit) error {
 	if !v.account.ID.IsZero() {
