@@ -134,11 +134,18 @@ func AccountPage(person account.Account, mails bool, f Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Subheading("Sessions", "End every session but this one, at once. Personal tokens and your agents' connections keep working; revoke those in each org.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Subheading("Sessions", "End every session but this one, at once.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		templ_7745c5c3_Err = Once().Render(ctx, templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
+		}
+		templ_7745c5c3_Err = Checkbox(f, Field{
+			Name: "revoke", Label: "Also revoke my personal tokens, open invitations and agents' connections",
+			Hint: "In every org. Each agent stops until you connect it again, and its pending Requests are withdrawn.",
+		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

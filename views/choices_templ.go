@@ -15,8 +15,8 @@ import (
 	"countersign/internal/policy"
 )
 
-// ScopeChoice is the radios named scope. While Agent writes is off, write is disabled with its reason.
-func ScopeChoice(f Form, org change.Org, person change.Person) templ.Component {
+// scopeChoice is the radios named scope. While Agent writes is off, write is disabled with its reason.
+func scopeChoice(f Form, org change.Org, person change.Person) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -1,8 +1,6 @@
 package views
 
 import (
-	"strings"
-
 	"countersign/internal/agent"
 	"countersign/internal/change"
 	"countersign/internal/policy"
@@ -17,8 +15,8 @@ type ConnectionList struct {
 	FirstURL, NextURL string
 }
 
-func (l ConnectionList) url(c *agent.Connection, action string) string {
-	return OrgURL(l.Org.ID, "connect", c.ID.String(), action)
+func (l ConnectionList) url(c *agent.Connection) string {
+	return OrgURL(l.Org.ID, "connect", c.ID.String())
 }
 
 func (l ConnectionList) tabs() []Link {
@@ -82,11 +80,4 @@ func accessOptions(org change.Org, c *agent.Connection) []Option {
 		write.Sentence, write.Unavailable = "Acts as Read and propose until Agent writes is on again.", ""
 	}
 	return options
-}
-
-// firstSentence is a code's reason without the part on who can change it.
-func firstSentence(because policy.Because, org string) string {
-	const placeholder = "\x00" // an org's name may hold a full stop
-	reason, _, _ := strings.Cut(because.Sentence(placeholder), ". ")
-	return strings.Replace(strings.TrimSuffix(reason, "."), placeholder, org, 1) + "."
 }

@@ -20,7 +20,7 @@ const (
 	IconCopy  Glyph = "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1"
 	IconDown  Glyph = "m4.5 6.5 3.5 3.5 3.5-3.5"
 	IconInfo  Glyph = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5M8 7.5V11M8 5v.01"
-	IconMore  Glyph = "M3 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1M8 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1M13 7.5a.5.5 0 1 0 0 1 .5.5 0 0 0 0-1"
+	IconMore  Glyph = "M3 8h.01M8 8h.01M13 8h.01"
 	IconPlus  Glyph = "M8 3v10M3 8h10"
 )
 

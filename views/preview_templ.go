@@ -165,7 +165,7 @@ func previewSection(section change.Section, view DiffView) templ.Component {
 			}
 		}
 		if section.Invoice != nil {
-			templ_7745c5c3_Err = InvoiceOf(*section.Invoice).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = invoiceOf(*section.Invoice).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -187,7 +187,7 @@ func previewSection(section change.Section, view DiffView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ProseOf(section.Prose).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = proseOf(section.Prose).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -242,8 +242,8 @@ func proseSource(body string) templ.Component {
 	})
 }
 
-// InvoiceOf shows an invoice as lines and a total.
-func InvoiceOf(invoice change.Invoice) templ.Component {
+// invoiceOf shows an invoice as lines and a total.
+func invoiceOf(invoice change.Invoice) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -41,8 +41,8 @@ func (o *outline) retag(tag string) string {
 	return tag
 }
 
-// ProseOf formats untrusted Markdown, with its invisible characters made visible.
-func ProseOf(body string) templ.Component {
+// proseOf formats untrusted Markdown, with its invisible characters made visible.
+func proseOf(body string) templ.Component {
 	var out visibleWriter
 	var headings outline
 	formatted := blankColumn.ReplaceAllString(blankHeading.ReplaceAllString(markdown.HTML(body), ""), "<td></td>")

@@ -834,7 +834,7 @@ func recordContent(o *browse.Opened) templ.Component {
 				}
 			}
 			if fields.Invoice != nil {
-				templ_7745c5c3_Err = InvoiceOf(*fields.Invoice).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = invoiceOf(*fields.Invoice).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -854,7 +854,7 @@ func recordContent(o *browse.Opened) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ProseOf(o.Body).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = proseOf(o.Body).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -6,17 +6,10 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/a-h/templ"
-
-	"countersign/internal/agent"
 	"countersign/internal/change"
-	"countersign/internal/gate"
 	"countersign/internal/id"
 	"countersign/internal/policy"
-	"countersign/internal/proposal"
 	"countersign/internal/review"
-	"countersign/internal/rule"
-	"countersign/internal/upstream"
 )
 
 // ReviewTab is one of Review's lists, named by its path.
@@ -110,37 +103,6 @@ func countText(c review.Count) string {
 // RequestsLeft says how many Requests are left.
 func RequestsLeft(c review.Count) string { return cmp.Or(countText(c), "None") + " left." }
 
-// RequestList is the Requests tab or the Decided tab.
-type RequestList struct {
-	ReviewFrame
-	Requests  []*gate.Request
-	Agents    []agent.Agent
-	Upstreams []upstream.Listed // for an owner or admin, who confirms their tools
-}
-
-func (l RequestList) groups() [][]*gate.Request {
-	return review.Group(l.Requests, func(r *gate.Request) proposal.Queued {
-		return proposal.Queued{ID: r.ID, Agent: r.Agent, Session: r.Session}
-	})
-}
-
-func (l RequestList) ticked(r *gate.Request) bool {
-	return l.Form.has("item", requestItem(r)) ||
-		l.SelectAll && r.MayReject && (l.Filters.Get("held") == "" || review.OnlyOverBudget(r))
-}
-
-func requestItem(r *gate.Request) string { return r.ID.String() + ":" + r.Digest }
-
-func opLabel(op change.Op) string { return capitalised(strings.ReplaceAll(string(op), "_", " ")) }
-
-// capitalised is for our own words, which start with a letter of one byte.
-func capitalised(words string) string {
-	if words == "" {
-		return ""
-	}
-	return strings.ToUpper(words[:1]) + words[1:]
-}
-
 var waitLabels = map[policy.Because]string{
 	policy.BecauseAgentWritesOff:   "Agent writes off",
 	policy.BecauseWritePolicy:      "Write policy",
@@ -160,65 +122,6 @@ var waitLabels = map[policy.Because]string{
 	policy.BecauseDailyLimit:       "Daily limit",
 }
 
-// RequestView is the page of one Request.
-type RequestView struct {
-	ReviewLinks
-	Reader  *change.Caller
-	Request *gate.Request
-	Place   review.Place
-	Diff    DiffView
-	Rule    *rule.Rule // what "allow changes like this" would add
-	Form    Form
-}
-
-func (v RequestView) url(segments ...string) string {
-	return v.To(append([]string{v.Request.ID.String()}, segments...)...)
-}
-
-func (v RequestView) layoutURL(layout string) string {
-	v.ReviewLinks = v.With("diff", layout)
-	if v.Diff.Expanded {
-		v.ReviewLinks = v.With("expand", "1")
-	}
-	return v.url()
-}
-
-func (v RequestView) approvable() bool {
-	return v.Request.Obstacle == "" && review.Awaits(v.Request, v.Reader.Person.ID)
-}
-
-// comparesTexts reports whether the change has a diff with two sides.
-func (v RequestView) comparesTexts() bool {
-	if v.Request.Preview != nil {
-		for _, section := range v.Request.Preview.Sections {
-			if text := section.Text; text != nil && text.Before != "" && text.After != "" {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// recordURL leads to the record that the Request is about, if there is one yet.
-func (v RequestView) recordURL() string {
-	r := v.Request
-	if r.State == proposal.Approved && len(r.Records) == 1 {
-		return OrgURL(v.Org, "record", r.Records[0].String())
-	}
-	if r.Plan != nil {
-		for _, touch := range r.Plan.Touches {
-			if touch.Before != nil && touch.Path == change.KeyOf(r.Target) {
-				return OrgURL(v.Org, "record", touch.Record.String())
-			}
-		}
-	}
-	return ""
-}
-
-func (v RequestView) final() bool {
-	return v.Request.Plan != nil && v.Request.Plan.Effects().Has(policy.EffectFinal)
-}
-
 // ToVerifyList is the To verify tab.
 type ToVerifyList struct {
 	ReviewFrame
@@ -232,45 +135,7 @@ func (l ToVerifyList) diffOf(record *review.Unverified) DiffView {
 	return view
 }
 
-// BatchItem is how one item of a selection ended.
-type BatchItem struct {
-	Title   string // may be an agent's text
-	URL     string
-	Outcome string
-	Problem string // empty if it was done
-}
-
 // ReviewPulse changes whenever the queue does.
 func ReviewPulse(counts review.Counts) string {
 	return Number(counts.Pending.N) + " " + Number(counts.ToVerify.N) + " " + counts.Newest.String() + " " + counts.LastDecided.String()
 }
-
-// agentOptions tells apart the agents of several people that share a name.
-func (l RequestList) agentOptions() []Option {
-	named := make(map[string]int, len(l.Agents))
-	for i := range l.Agents {
-		named[l.Agents[i].Name]++
-	}
-	options := make([]Option, len(l.Agents))
-	for i := range l.Agents {
-		a := &l.Agents[i]
-		if options[i] = (Option{Value: a.ID.String(), Label: a.Name}); named[a.Name] > 1 {
-			options[i].Label += " (" + a.Person.Name + ")"
-		}
-	}
-	return options
-}
-
-// excerptOfNote is as much of a note as a row has room for.
-func excerptOfNote(note string) string {
-	const room = 160
-	if letters := []rune(note); len(letters) > room {
-		return string(letters[:room]) + "…"
-	}
-	return note
-}
-
-// apart sets a component in a sentence, where templ would leave out the spaces around it.
-func apart(c templ.Component) templ.Component { return templ.Join(space, c, space) }
-
-var space = templ.Raw(" ")

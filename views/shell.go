@@ -3,7 +3,6 @@ package views
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"countersign/internal/account"
 )
@@ -73,11 +72,4 @@ func (s Shell) fullTitle() string {
 		return s.Title
 	}
 	return s.Title + " · " + s.Org.Name
-}
-
-func initial(name string) string {
-	for _, r := range name {
-		return string(unicode.ToUpper(r))
-	}
-	return ""
 }

@@ -245,8 +245,8 @@ func upstreamHealth(health upstream.Health) templ.Component {
 	})
 }
 
-// ToolsToConfirm points an owner or admin at each upstream whose new or changed tools wait for them.
-func ToolsToConfirm(listed []upstream.Listed) templ.Component {
+// toolsToConfirm points an owner or admin at each upstream whose new or changed tools wait for them.
+func toolsToConfirm(listed []upstream.Listed) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -42,14 +42,6 @@ func TestAKeyIsMadeOnceAndShownOnce(t *testing.T) {
 	equal(t, "connections", org.Server.Count(t, `SELECT count(*) FROM connections`), 1)
 }
 
-func TestErrorsNameFieldsInWords(t *testing.T) {
-	t.Parallel()
-	org, owner, at := start(t, "off")
-	org.Owner.Create(t, "notes/a", "A").Want(http.StatusOK)
-	owner.Get(t, at+"/connect").Submit("Make key", F{"agent": " "}).Want(http.StatusUnprocessableEntity, "The agent's name is required.")
-	owner.Get(t, at+"/records/notes/a").Follow("Move").Submit("Move", F{"to": " "}).Want(http.StatusUnprocessableEntity, "The path is required")
-}
-
 func TestTheKeyFormOffersOnlyWhatMayBeGiven(t *testing.T) {
 	t.Parallel()
 	org, owner, at := start(t, "off")

@@ -54,7 +54,7 @@ func browsePages(t *testing.T, o *harness.Org) {
 	for i := range 101 {
 		c.Create(t, fmt.Sprintf("many/%03d/leaf", i), "").Want(200)
 	}
-	get("records?folder=many").Count(".record-folder", 100).Follow("Next page").Count(".record-folder", 1).Want(200, "100")
+	get("records?folder=many").Count(".record-folder", 50).Follow("Next page").Follow("Next page").Count(".record-folder", 1).Want(200, "100")
 }
 
 func newPage(t *testing.T, o *harness.Org) {

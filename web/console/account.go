@@ -81,8 +81,19 @@ func (p accountPages) setPassword(v *visit, set func(context.Context) (account.A
 }
 
 func (p accountPages) endSessions(v *visit) error {
-	if err := v.signInOnce(func(ctx context.Context) (account.Account, error) { return p.accounts.EndSessions(ctx, v.account) }); err != nil {
+	revoke := v.form().Checked("revoke")
+	err := v.signInOnce(func(ctx context.Context) (account.Account, error) {
+		person, err := p.accounts.EndSessions(ctx, v.account)
+		if err == nil && revoke {
+			err = p.minter.SignOutAll(ctx, person.ID)
+		}
+		return person, err
+	})
+	switch {
+	case err != nil:
 		return err
+	case revoke:
+		return v.done("/account", "You are signed out everywhere else. Your personal tokens, open invitations and agents' connections are revoked.")
 	}
 	return v.done("/account", "You are signed out everywhere else.")
 }

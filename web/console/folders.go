@@ -9,7 +9,7 @@ import (
 	"countersign/views"
 )
 
-const foldersPerPage = 100
+const foldersPerPage = 50
 
 type folderPages struct{}
 

@@ -12,7 +12,7 @@ import (
 	"countersign/views"
 )
 
-const recordsPerPage = 100
+const recordsPerPage = 50
 
 // MountRecords adds the pages that browse, search, read and change records.
 func (c *Console) MountRecords(browser *browse.Browser) {
