@@ -44,6 +44,7 @@ func TestAccountPage(t *testing.T) {
 		"a new password ends what the old made":    passwordEndsCredentials,
 		"a form sent during a reset makes nothing": formDuringReset,
 		"signing out everywhere":                   signingOutEverywhere,
+		"signing out can end credentials too":      signingOutEndsCredentials,
 		"without mail the operator resets it":      operatorResets,
 	})
 }
@@ -185,6 +186,16 @@ func signingOutEverywhere(t *testing.T, o *harness.Org) {
 	wantSignedIn(t, there, "")
 	wantSignedIn(t, copied, "")
 	wantSignedIn(t, theirs, colleague.Email)
+	o.Owner.Get(t, "/api/status").Want(http.StatusOK)
+}
+
+func signingOutEndsCredentials(t *testing.T, o *harness.Org) {
+	credentials, here := makeCredentials(t, o), pages.SignIn(t, o.Owner)
+	o.Server.Exec(t, `UPDATE accounts SET password_hash = '' WHERE id = $1`, o.Owner.ID) // as with single sign-on
+	here.Get(t, "/account").Want(http.StatusOK, "You have none here").
+		Submit("Sign out everywhere", pages.Fields{"revoke": "on"}).Want(http.StatusOK, "connections are revoked")
+	credentials.wantEnded(t, false)
+	wantSignedIn(t, here, o.Owner.Email)
 }
 
 func operatorResets(t *testing.T, o *harness.Org) {
