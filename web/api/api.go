@@ -39,6 +39,7 @@ type API struct {
 // New returns an API with no calls yet.
 func New(reader *access.Reader, g *gate.Gate, baseURL string, log *slog.Logger) *API {
 	huma.DefaultArrayNullable = false // an empty list is sent as []
+	huma.NewErrorWithContext = failBeforeRoute
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[change.Nullable[int]](), reflect.TypeFor[*int]())
@@ -56,7 +57,6 @@ func New(reader *access.Reader, g *gate.Gate, baseURL string, log *slog.Logger) 
 			},
 		},
 		OpenAPIPath: "/api/openapi", Formats: map[string]huma.Format{jsonType: format, "json": format}, DefaultFormat: jsonType,
-		Transformers: []huma.Transformer{asProblem},
 	})}
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", problemType)
@@ -86,21 +86,4 @@ func schemaName(t reflect.Type, hint string) string {
 		return name
 	}
 	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
-}
-
-// asProblem gives huma's own errors, about parameters and the body's size, the same form as ours.
-func asProblem(_ huma.Context, _ string, v any) (any, error) {
-	model, ok := v.(*huma.ErrorModel)
-	if !ok {
-		return v, nil
-	}
-	err := fault.New(model.Status, fault.CodeMalformed, "%s.", model.Detail)
-	switch {
-	case model.Status == http.StatusRequestEntityTooLarge:
-		err = fault.TooLarge("request", "request is larger than the limit of %d bytes.", change.MaxRequest)
-	case len(model.Errors) > 0:
-		_, field, _ := strings.Cut(model.Errors[0].Location, ".")
-		err = fault.Invalid(field, "%s is not valid: %s.", field, model.Errors[0].Message)
-	}
-	return wire.ProblemOf(err), nil
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"reflect"
 	"strings"
@@ -84,6 +83,7 @@ func route[In, Out any, P interface {
 	status := max(o.status, http.StatusOK)
 	huma.Register(a.huma, huma.Operation{
 		OperationID: o.id, Method: method, Path: path, Summary: o.summary, DefaultStatus: status, MaxBodyBytes: change.MaxRequest,
+		Metadata:        map[string]any{ownAPI: a},
 		BodyReadTimeout: -1, // the server's own deadline holds
 		Responses:       map[string]*huma.Response{"default": a.response("A problem.", problemType, reflect.TypeFor[wire.Problem]())},
 	}, func(ctx context.Context, in *In) (*output[Out], error) {
@@ -96,7 +96,7 @@ func route[In, Out any, P interface {
 			out.Body, err = handle(ctx, in)
 		}
 		if err != nil {
-			return nil, a.fail(ctx, o.id, err)
+			return nil, a.fail(ctx, o.id, a.unlessStranger(ctx, P(in).call(), err))
 		}
 		if giver, ok := any(&out.Body).(statusGiver); ok {
 			out.Status = giver.HTTPStatus()
@@ -113,41 +113,6 @@ func route[In, Out any, P interface {
 	} else if o.waits {
 		operation.Responses["202"] = a.response(accepted, jsonType, reflect.TypeFor[wire.Answer]())
 	}
-}
-
-// problemError is how huma learns a problem's status and type.
-type problemError struct{ *wire.Problem }
-
-func (p problemError) GetStatus() int { return p.Status }
-
-func (problemError) ContentType(string) string { return problemType }
-
-// answerError carries the gate's answer out of a route whose own answer it replaces: a proposal or a refusal.
-type answerError struct{ wire.Answer }
-
-func (e *answerError) Error() string { return e.Message }
-
-func (e *answerError) GetStatus() int { return e.HTTPStatus() }
-
-func (e *answerError) ContentType(string) string {
-	if e.Status == policy.Refused {
-		return problemType
-	}
-	return jsonType
-}
-
-func (a *API) fail(ctx context.Context, operation string, err error) error {
-	if answer, ok := errors.AsType[*answerError](err); ok {
-		return answer
-	}
-	problem := problemError{wire.ProblemOf(err)}
-	switch {
-	case problem.Status == http.StatusUnauthorized:
-		return huma.ErrorWithHeaders(problem, http.Header{"Www-Authenticate": {"Bearer"}})
-	case problem.Status >= http.StatusInternalServerError:
-		a.log.ErrorContext(ctx, "call failed", "operation", operation, "error", err)
-	}
-	return problem
 }
 
 // apply puts a route's change through the gate. Unless it applies, the route answers as POST /api/changes would.
