@@ -16,6 +16,8 @@ type Plan struct {
 	Target  string  // what the trail calls the target: a path or a name, never content
 	Summary string  // completes "wants to …", as in "edit notes/plan"
 	Touches []Touch // at least one; each is decided, and the strictest outcome holds
+	// Notice is a sentence for the answer, about something asked for that has no effect. It holds no content: answers are kept.
+	Notice string
 	// Base differs whenever the target has moved. It goes into a proposal's digest.
 	Base string
 

@@ -103,6 +103,9 @@ func (j *judgement) answer() change.Answer {
 	if !view.MayReadAll(j.plan.Touches) {
 		return answer
 	}
+	if j.plan.Notice != "" && answer.Status != policy.Refused {
+		answer.Message += " " + j.plan.Notice
+	}
 	if answer.Status == policy.Applied {
 		answer.SHA = j.plan.SHA
 	} else {

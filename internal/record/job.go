@@ -7,14 +7,10 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/id"
-	"countersign/internal/markdown"
 )
 
 // LivePathIndex is the index that refuses a second live record at one path.
 const LivePathIndex = "records_by_path"
-
-// maxSupersedes bounds the records that one change can mark superseded.
-const maxSupersedes = 16
 
 // job is one op on records. It reads the common case at once, and asks to go round again
 // for the rare rest: a taken path, the base of a stale edit, or a path that only a splice's result names.
@@ -49,9 +45,11 @@ func newJob(org id.Org, c *change.Change, plan func(p *planner)) *job {
 		j.want(c.To)
 	}
 	if c.Body != nil {
-		if named := supersedes(*c.Body); len(named) <= maxSupersedes {
-			for _, path := range named {
-				j.want(path)
+		if named := Supersedes(c.Path, *c.Body); len(named) <= maxSupersedes {
+			for _, name := range named {
+				for _, path := range name.Paths {
+					j.want(path)
+				}
 			}
 		}
 	}
@@ -66,16 +64,6 @@ func (j *job) want(path string) (*slot, bool) {
 	}
 	j.paths = append(j.paths, &slot{key: key})
 	return j.paths[len(j.paths)-1], false
-}
-
-// supersedes lists the paths that a body's front matter supersedes. What is not a path names no record.
-func supersedes(body string) (paths []string) {
-	for _, named := range markdown.Supersedes(body) {
-		if path, err := change.ParsePath("supersedes", named); err == nil {
-			paths = append(paths, path)
-		}
-	}
-	return paths
 }
 
 func (j *job) Locks() change.Locks {

@@ -2,7 +2,6 @@ package record
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -98,37 +97,4 @@ func (p *planner) edit(s *step, act policy.Act, part change.Part) {
 		p.conflict("The record has been deleted. Approving brings it back.")
 	}
 	p.touch(s, part, policy.EffectEdit, p.shape(act, p.supersede(s, p.head.Body, policy.EffectEdit)))
-}
-
-// supersede adds the records that a step's body supersedes and the earlier body did not, and reports whether any is live.
-func (p *planner) supersede(s *step, earlier string, effects policy.Effects) (live bool) {
-	named := supersedes(s.after.Body)
-	if len(named) == 0 {
-		return false
-	}
-	if len(named) > maxSupersedes {
-		p.invalid(fault.Invalid("body", "body supersedes %d records in its front matter; the limit is %d.", len(named), maxSupersedes))
-		return false
-	}
-	var seen []change.PathKey
-	for _, path := range append(supersedes(earlier), p.change.Path, s.after.Path) {
-		seen = append(seen, change.KeyOf(path))
-	}
-	for _, path := range named {
-		if slices.Contains(seen, change.KeyOf(path)) {
-			continue
-		}
-		seen = append(seen, change.KeyOf(path))
-		head := p.at(path)
-		if !head.Live() {
-			// Decided all the same, so that the answer does not tell what a hidden folder holds.
-			p.look(path, nil, effects)
-			continue
-		}
-		old := p.next(head)
-		old.after.Status, old.says = change.Superseded, "Marked superseded by "+s.after.Path+". Its text stays as it is."
-		p.touch(old, change.PartSuperseded, policy.EffectEdit, policy.ShapeNone)
-		live = true
-	}
-	return live
 }
