@@ -79,6 +79,11 @@ func TestQueue(t *testing.T) {
 		}
 	})
 
+}
+
+func TestWorkingThroughTheQueue(t *testing.T) {
+	server := harness.Start(t)
+
 	run(t, server, "groups, filters and search", "off", func(t *testing.T, d *desk) {
 		other := d.Owner.Key(t, "Other", "propose")
 		d.write("old", "text")

@@ -51,7 +51,7 @@ func (g *Gate) Approve(ctx context.Context, credential access.Credential, approv
 	}
 	err = g.transactGrouped(ctx, credential, cmp.Or(approval.Edit, &d.change), func(ctx context.Context, tx *Tx) error {
 		j, err := d.open(ctx, tx, editJob)
-		if err != nil {
+		if err := cmp.Or(err, d.obstacle); err != nil {
 			return err
 		}
 		if !j.counts(tx.View.Person) {

@@ -36,11 +36,7 @@ func (g *Gate) startDeciding(ctx context.Context, credential access.Credential, 
 		answer, err := g.RefuseAgent(ctx, credential, op, "proposal "+proposalID.String())
 		return nil, answer, err
 	}
-	in, err := g.inspect(credential.Org, p)
-	if err != nil {
-		return nil, change.Answer{}, err
-	}
-	return &deciding{inspection: in, reviewer: &view.Caller}, change.Answer{}, nil
+	return &deciding{inspection: g.inspect(credential.Org, p), reviewer: &view.Caller}, change.Answer{}, nil
 }
 
 // open locks the proposal and its target, and judges it. also, if not nil, is locked and read with it.

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -49,6 +48,7 @@ type inspection struct {
 	proposal  *proposal.Proposal
 	change    change.Change
 	job       change.Job
+	obstacle  error // set if the job is outdated
 	proposer  *change.Caller
 	approvals []proposal.Given
 	execution *execution.Execution
@@ -57,19 +57,22 @@ type inspection struct {
 }
 
 // inspect prepares the proposal's stored change. There is no job if it was purged.
-func (g *Gate) inspect(org id.Org, p *proposal.Proposal) (*inspection, error) {
+func (g *Gate) inspect(org id.Org, p *proposal.Proposal) *inspection {
 	in := &inspection{proposal: p}
 	if p.Stored == nil {
-		return in, nil
+		return in
 	}
 	err := json.Unmarshal(p.Stored, &in.change)
 	if err == nil {
 		in.job, err = g.prepare(org, &in.change)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("stored change of proposal %s: %s", p.ID, err.Error())
+		in.change = change.Change{Op: p.Op}
+		_ = json.Unmarshal(p.Stored, &in.change) // again, as far as it can be read, since prepare alters it
+		job := newOutdated(p, err)
+		in.job, in.obstacle = job, job.obstacle
 	}
-	return in, nil
+	return in
 }
 
 // read is for a reviewer's decision, which must see whether the proposal is visible under its locks.
@@ -177,9 +180,12 @@ func (in *inspection) request(reader *access.View, whole bool) (*Request, error)
 	r.Needed, r.OtherPerson, r.Approvals = j.needed(), j.rules.OtherPerson, in.standing(j, r.Digest)
 	r.MayApprove = !reader.IsAgent() && j.counts(reader.Person)
 	r.MayReject = !reader.IsAgent() && j.plan.MayApprove(reader.Person)
-	if j.decision.Barred() {
+	switch {
+	case in.obstacle != nil:
+		r.Obstacle = in.obstacle.Error()
+	case j.decision.Barred():
 		r.Obstacle = j.decision.Because().Sentence(reader.Org.Name)
-	} else if j.plan.Invalid != nil {
+	case j.plan.Invalid != nil:
 		r.Obstacle = j.plan.Invalid.Error()
 	}
 	return r, nil

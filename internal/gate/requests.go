@@ -78,12 +78,10 @@ func (g *Gate) inspectSome(ctx context.Context, view *access.View, ids []id.Prop
 	return g.inspectRead(ctx, view, proposals, whole)
 }
 
-func (g *Gate) inspectRead(ctx context.Context, view *access.View, proposals []proposal.Proposal, whole bool) (_ []*Request, err error) {
+func (g *Gate) inspectRead(ctx context.Context, view *access.View, proposals []proposal.Proposal, whole bool) ([]*Request, error) {
 	inspections := make([]*inspection, len(proposals))
 	for i := range proposals {
-		if inspections[i], err = g.inspect(view.Org.ID, &proposals[i]); err != nil {
-			return nil, err
-		}
+		inspections[i] = g.inspect(view.Org.ID, &proposals[i])
 	}
 	for attempt := 1; ; attempt++ {
 		requests, err := g.readRequests(ctx, view, inspections, whole)
