@@ -48,17 +48,17 @@ func (s signer) sign(org id.Org, t *tree, now time.Time) (string, error) {
 	return string(signed), err
 }
 
-// OpenSaved is OpenCheckpoint for a file, which holds the note or the JSON of a Checkpoint.
+// OpenSaved reads and checks a saved checkpoint: a file that holds the note or the JSON of a Checkpoint.
 func OpenSaved(file []byte) (*Checkpoint, error) {
 	var saved Checkpoint
 	if json.Unmarshal(file, &saved) != nil {
 		saved.Signed = string(file)
 	}
-	return OpenCheckpoint(saved.Signed)
+	return openCheckpoint(saved.Signed)
 }
 
-// OpenCheckpoint reads a signed note and checks it against the key that it names. Whether to trust that key is the caller's to say.
-func OpenCheckpoint(signed string) (*Checkpoint, error) {
+// openCheckpoint reads a signed note and checks it against the key that it names. Whether to trust that key is the caller's to say.
+func openCheckpoint(signed string) (*Checkpoint, error) {
 	c := new(Checkpoint)
 	for line := range strings.Lines(strings.TrimSpace(signed)) {
 		c.Signed += strings.TrimSpace(line) + "\n"

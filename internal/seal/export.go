@@ -42,7 +42,7 @@ func (s *Sealer) checkpoint(ctx context.Context, view *access.View, findMissed f
 	if err != nil {
 		return nil, err
 	}
-	return OpenCheckpoint(signed)
+	return openCheckpoint(signed)
 }
 
 // Export writes, as JSON Lines, the trail up to a checkpoint that CountedCheckpoint returned.

@@ -32,7 +32,7 @@ func sealedSample(f *testing.F) (export []byte, events [][]byte, saved *Checkpoi
 			f.Fatal(err)
 		}
 		export, events = append(append(export, line...), '\n'), append(events, l.Event)
-		if saved, err = OpenCheckpoint(l.Checkpoint); err != nil {
+		if saved, err = openCheckpoint(l.Checkpoint); err != nil {
 			f.Fatal(err)
 		}
 	}

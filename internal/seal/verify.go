@@ -85,7 +85,7 @@ func (v *verification) take(line []byte) error {
 	}
 	v.tree.add(l.Hash)
 	if l.Checkpoint != "" {
-		own, err := OpenCheckpoint(l.Checkpoint)
+		own, err := openCheckpoint(l.Checkpoint)
 		if err != nil {
 			return &BrokenError{position, named.ID, "carries a bad checkpoint: " + err.Error()}
 		}
