@@ -127,7 +127,7 @@ func pageOf(view *access.View, found []record.Found, limit int) (page Page) {
 // readableBy is the read check as a filter, so that what the caller may not read takes no place on any page.
 func readableBy(view *access.View) record.Filter {
 	return record.Filter{Readable: func(where *postgres.Where) {
-		where.AndIf(!view.Person.Administers(), "r.visibility = 'open' OR r.author_id = ?", view.Person.ID)
+		record.HideRestricted(where, view.Person)
 		if view.IsAgent() {
 			where.And(folder.VisibleSQL("r.path_key", "?"), view.Folders.Hidden(view.Org.DefaultCapability))
 		}

@@ -47,6 +47,11 @@ func (f *Filter) where(org id.Org) *postgres.Where {
 	return where
 }
 
+// HideRestricted adds the condition that record r is not restricted from the reader.
+func HideRestricted(where *postgres.Where, reader change.Person) {
+	where.AndIf(!reader.Administers(), "r.visibility = 'open' OR r.author_id = ?", reader.ID)
+}
+
 // Found is a record in a listing, without its text.
 type Found struct {
 	Head

@@ -11,7 +11,7 @@ import (
 func toVerify(reader *change.Caller) *postgres.Where {
 	where := postgres.OrgFirst("r.org_id", reader.Org.ID)
 	where.And("r.unverified_since > 0 AND NOT r.deleted")
-	where.AndIf(!reader.Person.Administers(), "r.visibility = 'open' OR r.author_id = ?", reader.Person.ID)
+	HideRestricted(where, reader.Person)
 	return where
 }
 
