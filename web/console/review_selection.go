@@ -88,7 +88,7 @@ func (p reviewPages) showResults(v *visit, results []review.Result, done int) er
 	for i, result := range results {
 		items[i] = views.BatchItem{Title: "A Request", URL: p.links(v).To(result.Proposal.String()), Outcome: batchOutcomes[result.State]}
 		if at := slices.IndexFunc(requests, func(r *gate.Request) bool { return r.ID == result.Proposal }); at >= 0 {
-			items[i].Title = requests[at].AgentName + ": " + requests[at].Summary
+			items[i].Agent, items[i].Title = requests[at].AgentName, requests[at].Summary
 		}
 		if result.Code != "" {
 			items[i].Problem = result.Message
