@@ -256,7 +256,7 @@ func TestAPersonWhoHasUsedUpTheirShareHoldsNoOtherUp(t *testing.T) {
 	defer cancel()
 	go func() {
 		for lease, err := f.reader.Lease(now, editor); err == nil; lease, err = f.reader.Lease(now, editor) {
-			defer lease.Release() //nolint:gocritic // all are held until the test ends
+			defer lease.Release() // all are held until the test ends
 		}
 		<-now.Done()
 	}()
