@@ -97,7 +97,7 @@ func filesRoundTrip(t *testing.T, o *harness.Org) {
 	files := tree{
 		"plain.md": "No front matter, no last newline", "empty.md": "", "Réunions d'été/50% #1?.md": "\ufeff---\r\ntitle: Été\r\n---\r\nText\r\n",
 		"own.md": "---\nkind: essay\nstatus: posted\nbroken: [\n---\n", "v1.2.md.md": "\n\n", "private.md": "---\nvisibility: Restricted\n---\n",
-		"adr/1.md": "Old\n", "adr/0.md": "---\nsupersedes: adr/1\n---\n", "adr/00.md": "---\nsupersedes: [adr/0, absent]\n---\n",
+		"adr/1.md": "Old\n", "adr/0.md": "---\nsupersedes: 1.md\n---\n", "adr/00.md": "---\nsupersedes: [adr/0, absent]\n---\n",
 	}
 	dir := files.write(t, t.TempDir())
 	tree{".git/HEAD.md": "hidden", "photo.png": "\x89PNG"}.write(t, dir)

@@ -64,7 +64,7 @@ func (q *Queue) ApproveAndAllow(ctx context.Context, credential access.Credentia
 		allow.EndsAt = new(view.Now.Add(lasting))
 	}
 	_, err = q.gate.Do(ctx, credential, change.With(change.OpSetRule, rule.Patch{Rule: *allow}))
-	if e := itemFault(err); e != nil {
+	if e := fault.OfRequest(err); e != nil {
 		err = fault.New(e.Status, e.Code, "The Request is approved, but the rule was not added. %s", e.Message)
 	}
 	return answer, err

@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"net/http"
 
 	"countersign/internal/access"
 	"countersign/internal/change"
@@ -74,14 +73,6 @@ func checkDecisions(decisions []Decision) (err error) {
 	return nil
 }
 
-// itemFault returns the fault of one item of several, or nil if err must stop them all.
-func itemFault(err error) *fault.Error {
-	if e, ok := fault.As(err); ok && e.Status != http.StatusUnauthorized && e.Status < http.StatusInternalServerError {
-		return e
-	}
-	return nil
-}
-
 // DecideEach decides Requests in order, each in a transaction of its own. One that fails does not stop the rest.
 // An edit goes ahead if only earlier approvals of the same call have moved its record, and it merges cleanly with them.
 func (q *Queue) DecideEach(ctx context.Context, credential access.Credential, decisions []Decision) ([]Result, error) {
@@ -100,7 +91,7 @@ func (q *Queue) DecideEach(ctx context.Context, credential access.Credential, de
 	results := make([]Result, len(decisions))
 	for i, d := range decisions {
 		results[i], err = run.decide(ctx, d)
-		if e := itemFault(err); e != nil {
+		if e := fault.OfRequest(err); e != nil {
 			results[i] = Result{Proposal: d.Proposal, Code: e.Code, Message: e.Message}
 		} else if err != nil {
 			return nil, err

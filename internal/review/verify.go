@@ -120,8 +120,8 @@ func (q *Queue) SettleEach(ctx context.Context, credential access.Credential, se
 		switch err := settle(one, heads[at].Path); {
 		case fault.Has(err, record.CodeStale):
 			results[i].Problem = "It has changed since you saw it, so it was left as it is. Read it again."
-		case itemFault(err) != nil:
-			results[i].Problem = itemFault(err).Message
+		case fault.OfRequest(err) != nil:
+			results[i].Problem = fault.OfRequest(err).Message
 		case err != nil:
 			return nil, err
 		}

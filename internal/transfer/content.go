@@ -155,12 +155,3 @@ func shortDigest(text string) string { return change.Digest(text)[:32] }
 func (c content) summary() summary {
 	return summary{Body: shortDigest(c.body), Fields: shortDigest(string(c.Fields)), Kind: c.Kind, Status: c.Status, Visibility: c.Visibility}
 }
-
-func (c content) supersedes() (keys []change.PathKey) {
-	for _, named := range markdown.Supersedes(c.body) {
-		if path, err := change.ParsePath("supersedes", named); err == nil {
-			keys = append(keys, change.KeyOf(path))
-		}
-	}
-	return keys
-}

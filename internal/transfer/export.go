@@ -12,6 +12,7 @@ import (
 	"countersign/internal/client"
 	"countersign/internal/id"
 	"countersign/internal/policy"
+	"countersign/internal/record"
 	"countersign/internal/wire"
 )
 
@@ -77,12 +78,12 @@ func (t *transfer) exportRecord(ctx context.Context, key change.PathKey, paths m
 	if err != nil {
 		return result, err
 	}
-	record, err := t.fetch(ctx, listed.Path)
+	stored, err := t.fetch(ctx, listed.Path)
 	if err != nil {
 		return result, err
 	}
-	remote := t.fileContent(key, &record, result.File)
-	remote.Cancels = paths[record.Cancels]
+	remote := t.fileContent(key, &stored, result.File)
+	remote.Cancels = paths[stored.Cancels]
 	mode := fs.FileMode(0o644)
 	if remote.Visibility != policy.Open {
 		mode = 0o600
@@ -98,7 +99,7 @@ func (t *transfer) exportRecord(ctx context.Context, key change.PathKey, paths m
 	}
 	if err == nil {
 		t.mu.Lock()
-		t.files[key] = &file{name: result.File, path: listed.Path, key: key, supersedes: remote.supersedes(), exported: true}
+		t.files[key] = &file{name: result.File, path: listed.Path, key: key, supersedes: record.Supersedes(listed.Path, remote.body), exported: true}
 		t.mu.Unlock()
 		t.agreeOn(key, remote)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"countersign/internal/change"
+	"countersign/internal/record"
 )
 
 const (
@@ -30,7 +31,7 @@ type file struct {
 	path       string // of its record
 	key        change.PathKey
 	summary    summary
-	supersedes []change.PathKey
+	supersedes []record.Superseded
 	cancels    bool
 	exported   bool  // written by this run
 	err        error // why it cannot be used
@@ -90,7 +91,7 @@ func (t *transfer) add(name string) {
 		t.report(Result{File: name}.failed(f.err))
 		return
 	}
-	f.key, f.summary, f.supersedes, f.cancels, f.err = change.KeyOf(f.path), c.summary(), c.supersedes(), c.Cancels != "", err
+	f.key, f.summary, f.supersedes, f.cancels, f.err = change.KeyOf(f.path), c.summary(), record.Supersedes(f.path, c.body), c.Cancels != "", err
 	first := t.files[f.key]
 	if first == nil {
 		t.files[f.key] = f

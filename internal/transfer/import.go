@@ -59,7 +59,7 @@ func (t *transfer) rounds() (rounds [][]change.PathKey) {
 			if depths[key] = 0; t.files[key].cancels {
 				depths[key] = 1
 			}
-			for _, earlier := range t.files[key].supersedes {
+			for _, earlier := range t.supersededBy(t.files[key]) {
 				depths[key] = max(depthOf(earlier)+1, depths[key])
 			}
 		}

@@ -102,10 +102,24 @@ func (t *transfer) addRecord(listed wire.Listed) {
 	t.records[key] = listed
 }
 
+// supersededBy reads each name in a file's front matter as the server will: as the first of its paths that has a file or a record.
+func (t *transfer) supersededBy(f *file) (keys []change.PathKey) {
+	for _, name := range f.supersedes {
+		for _, path := range name.Paths {
+			key := change.KeyOf(path)
+			if _, stored := t.records[key]; stored || t.files[key] != nil {
+				keys = append(keys, key)
+				break
+			}
+		}
+	}
+	return keys
+}
+
 func (t *transfer) findSuperseded() {
 	t.superseded = map[change.PathKey]bool{}
 	for _, f := range t.files {
-		for _, key := range f.supersedes {
+		for _, key := range t.supersededBy(f) {
 			t.superseded[key] = t.superseded[key] || key != f.key
 		}
 	}

@@ -43,12 +43,9 @@ func (d *Door) fail(ctx context.Context, err error) *wire.Problem {
 	return problem
 }
 
-// unlessStranger returns an error in the input, unless the token is no good: that is the first thing to tell a caller.
+// unlessStranger is Reader.UnlessStranger for the request's token.
 func (d *Door) unlessStranger(ctx context.Context, err error) error {
-	if _, readErr := d.Reader.Read(ctx, exchangeOf(ctx).credential, nil); readErr != nil {
-		return readErr
-	}
-	return err
+	return d.Reader.UnlessStranger(ctx, exchangeOf(ctx).credential, err)
 }
 
 // checkToken notes a refusal if there is one. It may run on one of the SDK's goroutines.
