@@ -47,9 +47,9 @@ func (f *Filter) stretch(org id.Org) *postgres.Where {
 	where.AndIf(f.IDs != nil, "e.id = ANY (?)", f.IDs)
 	where.AndIf(!f.Agent.IsZero(), "e.agent_id = ?", f.Agent)
 	where.AndIf(!f.Account.IsZero(), "e.account_id = ?", f.Account)
-	where.AndIf(f.Action != "" && f.Action != ChangeApplied, "e.action = ?", f.Action)
-	where.AndIf(f.Outcome != "" && f.Outcome != policy.Applied, "e.outcome = ?", f.Outcome)
-	where.AndIf(f.Because != "" && f.Because != policy.BecauseWriteMode, "e.because = ?", f.Because)
+	where.AndIf(f.indexedAction(), "e.action = ?", f.Action)
+	where.AndIf(f.indexedOutcome(), "e.outcome = ?", f.Outcome)
+	where.AndIf(f.indexedBecause(), "e.because = ?", f.Because)
 	where.AndIf(!f.Proposal.IsZero(), "e.id = ANY (ARRAY(SELECT id FROM events WHERE proposal_id = ?))", f.Proposal)
 	where.AndIf(!f.Record.IsZero(), `e.id = ANY (ARRAY(SELECT id FROM events WHERE records IS NOT NULL AND records[1] = ?
 		UNION ALL SELECT id FROM events WHERE cardinality(records) > 1 AND records @> ARRAY[?::uuid]))`, f.Record, f.Record)
@@ -60,8 +60,14 @@ func (f *Filter) stretch(org id.Org) *postgres.Where {
 	return &where
 }
 
-// Sifts reports whether the filter has a condition that no index answers, so that a page may be far to seek.
 // The indexes leave out the values of a direct write, which spares it their cost.
+func (f *Filter) indexedAction() bool  { return f.Action != "" && f.Action != ChangeApplied }
+func (f *Filter) indexedOutcome() bool { return f.Outcome != "" && f.Outcome != policy.Applied }
+func (f *Filter) indexedBecause() bool {
+	return f.Because != "" && f.Because != policy.BecauseWriteMode
+}
+
+// Sifts reports whether the filter has a condition that no index answers, so that a page may be far to seek.
 func (f *Filter) Sifts() bool {
 	return f.Action == ChangeApplied || f.Outcome == policy.Applied || f.Because == policy.BecauseWriteMode || f.Target != ""
 }
@@ -69,7 +75,7 @@ func (f *Filter) Sifts() bool {
 // number is a limit or an offset. As an argument it has each query planned anew, which is right where
 // a common value and a rare one need different indexes.
 func (f *Filter) number(where *postgres.Where, n int) string {
-	if f.Agent.IsZero() && f.Account.IsZero() && f.Action == "" && f.Outcome == "" && f.Because == "" {
+	if f.Agent.IsZero() && f.Account.IsZero() && !f.indexedAction() && !f.indexedOutcome() && !f.indexedBecause() {
 		return strconv.Itoa(n)
 	}
 	return where.Arg(n)
