@@ -36,9 +36,12 @@ type Link struct {
 // OrgURL is the path of an org's page. Each segment is escaped.
 func OrgURL(org id.Org, segments ...string) string {
 	var path strings.Builder
-	path.WriteString("/o/" + org.String())
+	path.Grow(128)
+	path.WriteString("/o/")
+	path.WriteString(org.String())
 	for _, segment := range segments {
-		path.WriteString("/" + url.PathEscape(segment))
+		path.WriteByte('/')
+		path.WriteString(url.PathEscape(segment))
 	}
 	return path.String()
 }

@@ -123,23 +123,29 @@ func text(_ int, s *goquery.Selection) string { return strings.TrimSpace(s.Text(
 func walkALongTrail(t *testing.T, server *harness.Server) {
 	org := server.NewOrg(t, "on")
 	server.Exec(t, `INSERT INTO events (org_id, id, at, action, session, op, target, outcome, because, tool)
-			SELECT $1, lpad(to_hex(n), 32, '0')::uuid, now(), CASE WHEN n % 20 = 0 THEN 'rare' ELSE 'common' END, '', '', 'n' || n, '', '', ''
+			SELECT $1, lpad(to_hex(n), 32, '0')::uuid, now(), CASE WHEN n % 20 = 0 THEN 'rare' ELSE 'common' END, '', '',
+				'n' || n || CASE WHEN n % 20 = 0 THEN '-few' WHEN n % 4 = 1 THEN '-many' ELSE '' END, '', '', ''
 			FROM generate_series(1, 2400) n`, org.ID)
-	seen := map[string]bool{}
-	for page := pages.SignIn(t, org.Owner).Get(t, "/o/"+org.ID+"/activity?action=rare"); ; page = page.Follow("Next page") {
-		for _, target := range page.Find(".activity-target").Map(text) {
-			if seen[target] {
-				t.Errorf("%s is on two pages", target)
+	// One filter has an index, one fills each page from its first stretch, and one must look further.
+	for query, want := range map[string]int{"action=rare": 120, "target=-many": 600, "target=-few": 120} {
+		seen := map[string]bool{}
+		for page := pages.SignIn(t, org.Owner).Get(t, "/o/"+org.ID+"/activity?"+query); ; page = page.Follow("Next page") {
+			for _, target := range page.Find(".activity-target").Map(text) {
+				if seen[target] {
+					t.Errorf("%s: %s is on two pages", query, target)
+				}
+				seen[target] = true
 			}
-			seen[target] = true
+			if page.Find("a[rel=next]").Length() == 0 {
+				break
+			}
 		}
-		if page.Find("a[rel=next]").Length() == 0 {
-			break
+		if len(seen) != want {
+			t.Errorf("%s: the pages hold %d of %d events", query, len(seen), want)
 		}
 	}
-	export := run(t, org, "audit", "export", "--format", "jsonl")
-	if len(seen) != 120 || strings.Count(export, "\n") != 2401 {
-		t.Errorf("the pages hold %d of 120 events, and the export %d of 2401", len(seen), strings.Count(export, "\n"))
+	if lines := strings.Count(run(t, org, "audit", "export", "--format", "jsonl"), "\n"); lines != 2401 {
+		t.Errorf("the export holds %d of 2401 events", lines)
 	}
 	verify(t, run(t, org, "audit", "export"), run(t, org, "audit", "checkpoint"), "")
 }

@@ -19,14 +19,14 @@ type Trail struct{ reader *access.Reader }
 // New returns a Trail.
 func New(reader *access.Reader) *Trail { return &Trail{reader: reader} }
 
-// Listing is the read of one page of events.
-type Listing struct {
+// listing is the read of one page of events.
+type listing struct {
 	size    int
 	entries []audit.Entry
 }
 
-// Queue adds the read for a filter that has been checked. An agent reads only its own events.
-func (l *Listing) Queue(b *pgx.Batch, reader *change.Caller, filter audit.Filter) {
+// queue adds the read for a filter that has been checked. An agent reads only its own events.
+func (l *listing) queue(b *pgx.Batch, reader *change.Caller, filter audit.Filter) {
 	if reader.IsAgent() {
 		filter.Agent = reader.Agent.ID
 	}
@@ -35,8 +35,8 @@ func (l *Listing) Queue(b *pgx.Batch, reader *change.Caller, filter audit.Filter
 	audit.QueueList(b, reader.Org.ID, reader.Person, filter, &l.entries)
 }
 
-// Page returns the events that the reader may see, newest first, and where the next page starts if there is one.
-func (l *Listing) Page(view *access.View) (entries []audit.Entry, next id.Event) {
+// page returns the events that the reader may see, newest first, and where the next page starts if there is one.
+func (l *listing) page(view *access.View) (entries []audit.Entry, next id.Event) {
 	if entries = l.entries; len(entries) > l.size {
 		entries, next = entries[:l.size], entries[l.size-1].ID
 	}
@@ -50,10 +50,10 @@ func (t *Trail) List(ctx context.Context, view *access.View, filter audit.Filter
 	if err := Check(&filter); err != nil {
 		return nil, next, err
 	}
-	var l Listing
-	if err := t.reader.Send(ctx, view, func(b *pgx.Batch) { l.Queue(b, &view.Caller, filter) }); err != nil {
+	var l listing
+	if err := t.reader.Send(ctx, view, func(b *pgx.Batch) { l.queue(b, &view.Caller, filter) }); err != nil {
 		return nil, next, err
 	}
-	entries, next = l.Page(view)
+	entries, next = l.page(view)
 	return entries, next, nil
 }

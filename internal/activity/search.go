@@ -17,6 +17,8 @@ import (
 )
 
 const (
+	// firstStretch is in pages. So few events fill most pages, and cost little to measure out.
+	firstStretch = 10
 	// stride is the most events that one query looks through.
 	stride = 50_000
 	// patience is how long a search goes on before it answers with what it has.
@@ -45,8 +47,7 @@ func (t *Trail) Search(ctx context.Context, view *access.View, filter audit.Filt
 	if !filter.Sifts() {
 		return t.List(ctx, view, filter)
 	}
-	// A short first stretch fills most pages, and costs little to measure out.
-	for started, reach := time.Now(), 10*filter.Limit; ; reach = stride {
+	for started, reach := time.Now(), firstStretch*filter.Limit; ; reach = stride {
 		var from id.Event
 		if err := t.reader.Send(ctx, view, func(b *pgx.Batch) { audit.QueueReach(b, view.Org.ID, filter, reach, &from) }); err != nil {
 			return nil, next, err
@@ -62,6 +63,28 @@ func (t *Trail) Search(ctx context.Context, view *access.View, filter audit.Filt
 			return entries, filter.Before, nil
 		}
 	}
+}
+
+// Glance is the start of a Search, as a read that can go with others. Finish ends it.
+type Glance struct {
+	filter  audit.Filter
+	listing listing
+}
+
+// Queue adds the read for a filter that has been checked.
+func (g *Glance) Queue(b *pgx.Batch, reader *change.Caller, filter audit.Filter) {
+	if g.filter = filter; filter.Sifts() {
+		filter.Within = firstStretch * filter.Limit
+	}
+	g.listing.queue(b, reader, filter)
+}
+
+// Finish returns what Search would, and reads on only if the glance left the page short.
+func (t *Trail) Finish(ctx context.Context, view *access.View, g *Glance) (entries []audit.Entry, next id.Event, err error) {
+	if entries, next = g.listing.page(view); next.IsZero() && g.filter.Sifts() {
+		return t.Search(ctx, view, g.filter)
+	}
+	return entries, next, nil
 }
 
 // Each hands over every event that passes the filter, newest first. It holds no connection while use runs.

@@ -35,6 +35,7 @@ type Filter struct {
 	Since    time.Time
 	Until    time.Time
 	From     id.Event // the oldest id to look at
+	Within   int      // how many of the newest events to look at
 	Before   id.Event // the last id of the page before
 	Limit    int
 }
@@ -86,17 +87,25 @@ func HideRestricted(where *postgres.Where, reader change.Person) {
 	where.AndIf(!reader.Administers(), change.UnrestrictedSQL("e", "?"), reader.ID, reader.ID)
 }
 
+// reach is SQL for the id of the nth newest event in a stretch.
+func (f *Filter) reach(stretch *postgres.Where, n int) string {
+	return `SELECT e.id FROM events e WHERE ` + stretch.SQL() + ` ORDER BY e.id DESC LIMIT 1 OFFSET ` + f.number(stretch, n-1)
+}
+
 // QueueReach finds the id of the nth newest event that a listing would look at. With fewer, it gives the zero id.
 func QueueReach(b *pgx.Batch, org id.Org, f Filter, n int, into *id.Event) {
 	where := f.stretch(org)
 	*into = id.Event{}
-	sql := `SELECT e.id FROM events e WHERE ` + where.SQL() + ` ORDER BY e.id DESC LIMIT 1 OFFSET ` + f.number(where, n-1)
+	sql := f.reach(where, n)
 	change.QueueValue(b, into, sql, where.Args()...)
 }
 
 // QueueList reads events, newest first, leaving out those about records that are restricted from the reader.
 func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[]Entry) {
 	where := f.stretch(org)
+	if f.Within > 0 {
+		where.And(`e.id >= coalesce((` + f.reach(where, f.Within) + `), '00000000-0000-0000-0000-000000000000')`)
+	}
 	where.AndIf(f.Action == ChangeApplied, "e.action = ?", f.Action)
 	where.AndIf(f.Outcome == policy.Applied, "e.outcome = ?", f.Outcome)
 	where.AndIf(f.Because == policy.BecauseWriteMode, "e.because = ?", f.Because)

@@ -57,15 +57,15 @@ func (p activityPages) list(v *visit) error {
 	}
 	var agents []agent.Agent
 	var members []org.Member
-	var listing activity.Listing
+	var glance activity.Glance
 	view, err := v.readAs(func(b *change.Batch, reader *change.Caller) {
 		agent.QueueChoices(b, v.org.Org, filter.Agent, offeredAgents, &agents)
 		org.QueueMembers(b, v.org.Org, &members)
 		if charts := page.Charts; charts != nil {
 			audit.QueueDays(b, v.org.Org, reader.Person, charts.Period, &charts.Days)
 		}
-		if filterErr == nil && !filter.Sifts() {
-			listing.Queue(b, reader, filter)
+		if filterErr == nil {
+			glance.Queue(b, reader, filter)
 		}
 	})
 	if err != nil {
@@ -85,9 +85,7 @@ func (p activityPages) list(v *visit) error {
 	if filterErr != nil {
 		return v.invalid(page.Filters, filterErr, show)
 	}
-	if !filter.Sifts() {
-		page.Entries, page.Next = listing.Page(view)
-	} else if page.Entries, page.Next, err = p.trail.Search(v.ctx(), view, filter); err != nil {
+	if page.Entries, page.Next, err = p.trail.Finish(v.ctx(), view, &glance); err != nil {
 		return err
 	}
 	// The table reads every agent's every day, so an org with many gets it on request.
