@@ -31,11 +31,6 @@ type read struct {
 	grows bool
 }
 
-// decidesEach reports a page that decides each of its 50 Requests again.
-func (r read) decidesEach() bool {
-	return r.door == page && (r.asks == "/review" || r.asks == "/review?op=update")
-}
-
 func everyRead() (all []read) {
 	add := func(through door, grows bool, roles []role, asks ...string) {
 		for _, asked := range asks {

@@ -19,8 +19,6 @@ import (
 const (
 	largeTarget = 2 // times the small org
 	bareTarget  = 5 // times the bare page
-	// The queue misses bareTarget. This keeps it from slipping further.
-	queueCeiling = 10
 
 	// PostgreSQL moves to a generic plan after five runs of a statement.
 	warmUps            = 7
@@ -144,10 +142,7 @@ func compareReads(b *testing.B, reads []read, small, large, beside *sampleOrg, b
 			calls = append(calls, get(b, small.sessions[owner].HTTP, bare.URL+"/o/"+small.ID))
 		}
 		ms, overBare := medians(calls...), ""
-		switch {
-		case r.decidesEach():
-			overBare = judged(r, ms[1]/ms[3], queueCeiling) + fmt.Sprintf(" (held to %d, not %d)", queueCeiling, bareTarget)
-		case isPage:
+		if isPage {
 			overBare = judged(r, ms[1]/ms[3], bareTarget)
 		}
 		fmt.Fprintf(table, "%s\t%.70s\t%s\t%.2f\t%.2f\t%s\t%s\t%s\t\n", r.door, r.asks, r.as, ms[0], ms[1],

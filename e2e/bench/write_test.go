@@ -55,3 +55,18 @@ func BenchmarkCreate(b *testing.B) {
 	atLeast(b, "keyed/REST", keyed.perSecond()/rest.perSecond(), 0.5)
 	atLeast(b, "MCP/REST", mcp.perSecond()/rest.perSecond(), 0.5)
 }
+
+// BenchmarkCreateInManyOrgs has each writer in an org of its own, where no two changes share a commit.
+func BenchmarkCreateInManyOrgs(b *testing.B) {
+	server := harness.Start(b)
+	bareServer := startBare(b, server)
+	rest := &load{path: "/api/changes", body: createArguments, expect: applied}
+	bare := &load{path: "/api/changes", body: createArguments, expect: applied}
+	for range writers {
+		agent := writersOf(b, server.NewOrg(b, "on"))[0]
+		rest.clients, bare.clients = append(rest.clients, agent), append(bare.clients, agent.On(bareServer))
+	}
+	alternate(b, 20, 60, bare, rest)
+	b.Logf("per second: bare %.0f, REST %.0f", bare.perSecond(), rest.perSecond())
+	atLeast(b, "REST/bare", rest.perSecond()/bare.perSecond(), 0.6)
+}
