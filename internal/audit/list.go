@@ -12,6 +12,9 @@ import (
 	"countersign/internal/postgres"
 )
 
+// NoID is SQL that sorts below every event's id.
+const NoID = `'00000000-0000-0000-0000-000000000000'`
+
 // Entry is an event with the names of its actors.
 type Entry struct {
 	Event
@@ -104,7 +107,7 @@ func QueueReach(b *pgx.Batch, org id.Org, f Filter, n int, into *id.Event) {
 func QueueList(b *pgx.Batch, org id.Org, reader change.Person, f Filter, into *[]Entry) {
 	where := f.stretch(org)
 	if f.Within > 0 {
-		where.And(`e.id >= coalesce((` + f.reach(where, f.Within) + `), '00000000-0000-0000-0000-000000000000')`)
+		where.And(`e.id >= coalesce((` + f.reach(where, f.Within) + `), ` + NoID + `)`)
 	}
 	where.AndIf(f.Action == ChangeApplied, "e.action = ?", f.Action)
 	where.AndIf(f.Outcome == policy.Applied, "e.outcome = ?", f.Outcome)

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"countersign/internal/change"
+	"countersign/internal/postgres"
 )
 
 // Page is part of the folder grid. Next is empty on the last.
@@ -25,7 +26,7 @@ func (s *Set) QueueGrid(b *pgx.Batch, caller *change.Caller, after string, limit
 	// It steps from one folder to the next, and reads one by one only the records that are yet to be indexed.
 	readable := `org_id = $1 AND NOT deleted AND ($2 OR visibility = 'open' OR author_id = $3) AND ` + VisibleSQL("path_key", "$4")
 	// Left to itself, the planner has each step sort the whole of a small table.
-	b.Queue(`SELECT set_config('enable_sort', 'off', true)`)
+	postgres.QueueIndexOrder(b)
 	b.Queue(`WITH RECURSIVE step (place, path, n) AS (
 			SELECT $5::text COLLATE "C", '', 0
 			UNION ALL

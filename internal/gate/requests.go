@@ -28,8 +28,20 @@ func (g *Gate) Inspect(ctx context.Context, view *access.View, proposalID id.Pro
 	return requests[0], nil
 }
 
+// InspectEach returns, in order and without their content, those of some Requests that the reader may see.
+func (g *Gate) InspectEach(ctx context.Context, view *access.View, ids []id.Proposal) (requests []*Request, err error) {
+	for chunk := range slices.Chunk(ids, largeChunk) {
+		some, err := g.inspectSome(ctx, view, chunk, false)
+		if err != nil {
+			return nil, err
+		}
+		requests = append(requests, some...)
+	}
+	return requests, nil
+}
+
 // InspectListed brings listed proposals up to date, without their content, and drops those that the reader may not see.
-// Each needs only its id. One that has its content, or says that it is approved or rejected, must come from a listing for this reader.
+// They must come from a listing for this reader.
 func (g *Gate) InspectListed(ctx context.Context, view *access.View, listed []proposal.Proposal) ([]*Request, error) {
 	found := make(map[id.Proposal]*Request, len(listed))
 	var small []proposal.Proposal
@@ -56,10 +68,8 @@ func (g *Gate) InspectListed(ctx context.Context, view *access.View, listed []pr
 			return nil, err
 		}
 	}
-	for chunk := range slices.Chunk(unread, largeChunk) {
-		if err := keep(g.inspectSome(ctx, view, chunk, false)); err != nil {
-			return nil, err
-		}
+	if err := keep(g.InspectEach(ctx, view, unread)); err != nil {
+		return nil, err
 	}
 	requests := make([]*Request, 0, len(found))
 	for i := range listed {

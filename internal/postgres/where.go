@@ -3,8 +3,6 @@ package postgres
 import (
 	"strconv"
 	"strings"
-
-	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // Where builds a filter from only the conditions in use, so that each combination gets a plan of its own.
@@ -12,18 +10,6 @@ type Where struct {
 	conditions []string
 	args       []any
 }
-
-// OrgFirst starts the filter of an org's plain list, whose order must start with the same column. The org is $1.
-// Given "=", the planner may walk every org's rows by id. This leaves it only the org's own index, so its plan is safe to keep.
-func OrgFirst(column string, org pgtype.UUIDValuer) *Where {
-	where := new(Where)
-	where.And(column+" = ANY (ARRAY[?::uuid])", org)
-	return where
-}
-
-// Limit ends a query whose best plan is the same for all its arguments. PostgreSQL keeps that plan,
-// which it does not where the limit is an argument, and planning a page takes longer than reading it.
-func Limit(rows int) string { return " LIMIT " + strconv.Itoa(rows) }
 
 // And adds a condition. Each ? in it stands for the next of args.
 func (w *Where) And(condition string, args ...any) {

@@ -118,7 +118,7 @@ func QueueCount(b *pgx.Batch, reader *change.Caller, f Filter, into *int) {
 // a rare agent or op and a common one need different indexes.
 func (f Filter) queuePlanning(b *pgx.Batch, reader *change.Caller) {
 	if f.Narrows() && !f.plain(reader) && f.Path == "" {
-		b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
+		postgres.QueueFreshPlans(b)
 	}
 }
 

@@ -68,7 +68,7 @@ func QueueList(b *pgx.Batch, org id.Org, f Filter, into *[]Found) {
 
 // queueInPathOrder keeps the planner from sorting a whole folder, as it would on misjudging how many records pass.
 func queueInPathOrder(b *pgx.Batch, into *[]Found, sql string, where *postgres.Where) {
-	b.Queue(`SELECT set_config('enable_sort', 'off', true)`)
+	postgres.QueueIndexOrder(b)
 	change.QueueAll(b, into, foundPlaces, sql, where.Args()...)
 }
 

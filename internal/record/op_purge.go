@@ -5,6 +5,7 @@ import (
 
 	"countersign/internal/change"
 	"countersign/internal/policy"
+	"countersign/internal/postgres"
 )
 
 func (p *planner) purge() {
@@ -25,7 +26,7 @@ func (p *planner) queueErase(b *pgx.Batch) {
 		keys[i] = change.KeyOf(path)
 	}
 	// A plan that was made while the tables were small would go on reading all of them.
-	b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true)`)
+	postgres.QueueFreshPlans(b)
 	b.Queue(`UPDATE versions SET body = '', fields = '{}', sha = '' WHERE record_id = $1`, p.head.ID)
 	b.Queue(`UPDATE records SET purged = true, salt = NULL WHERE id = $1`, p.head.ID)
 	b.Queue(`UPDATE approvals SET posted_sha = NULL WHERE record_id = $1`, p.head.ID)

@@ -74,7 +74,7 @@ func (h *history) queuePage(b *pgx.Batch, use func(*past), full *bool) {
 			outcome, proposal_id, op, tool, rules, coalesce(paths[1], ''), coalesce(kinds[1], ''), coalesce(facts[1], 0),
 			CASE WHEN cardinality(facts) > 1 THEN json_build_object('Paths', paths, 'Kinds', kinds, 'Facts', facts, 'Tool', tool) END
 		FROM events e WHERE ` + where.SQL() + ` ORDER BY id LIMIT ` + where.Arg(pageSize)
-	b.Queue(`SELECT set_config('enable_sort', 'off', true)`) // whatever the statistics say, a page must not sort all that follows it
+	postgres.QueueIndexOrder(b) // whatever the statistics say, a page must not sort all that follows it
 	b.Queue(sql, where.Args()...).Query(func(rows pgx.Rows) error {
 		var p past
 		var connectionID id.Connection

@@ -82,11 +82,11 @@ const lookAhead = 20
 func (q *Queue) Next(ctx context.Context, view *access.View, place Place) (next id.Proposal, err error) {
 	neighbours := slices.Concat(place.After, place.Before)
 	for some := range slices.Chunk(neighbours[:min(len(neighbours), lookAhead)], 2) {
-		listed := make([]proposal.Proposal, len(some))
+		ids := make([]id.Proposal, len(some))
 		for i := range some {
-			listed[i].ID = some[i].ID
+			ids[i] = some[i].ID
 		}
-		requests, err := q.gate.InspectListed(ctx, view, listed)
+		requests, err := q.gate.InspectEach(ctx, view, ids)
 		if err != nil {
 			return next, err
 		}

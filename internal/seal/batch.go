@@ -10,6 +10,7 @@ import (
 	"countersign/internal/audit"
 	"countersign/internal/change"
 	"countersign/internal/id"
+	"countersign/internal/postgres"
 )
 
 // batch is what one transaction seals.
@@ -48,7 +49,8 @@ func lock(ctx context.Context, tx pgx.Tx, org id.Org) (*batch, error) {
 	var work batch
 	var peaks []byte
 	// A plan made while a table was small, or without statistics, would read or sort all of it for every batch.
-	b.Queue(`SELECT set_config('plan_cache_mode', 'force_custom_plan', true), set_config('enable_sort', 'off', true)`)
+	postgres.QueueFreshPlans(&b)
+	postgres.QueueIndexOrder(&b)
 	b.Queue(`INSERT INTO seals (org_id) VALUES ($1) ON CONFLICT DO NOTHING`, org)
 	change.QueueEach(&b, func(row pgx.Rows) error { return row.Scan(&work.tree.size, &peaks, &work.settled) },
 		`SELECT size, peaks, settled FROM seals WHERE org_id = $1 FOR UPDATE`, org)
@@ -67,7 +69,7 @@ func (w *batch) find(ctx context.Context, tx pgx.Tx, org id.Org) (more bool, err
 	for more = true; more && len(w.unsealed) == 0; {
 		var sealed bool
 		rows, _ := tx.Query(ctx, `SELECT id, coalesce((SELECT true FROM seal_leaves WHERE org_id = $1 AND event_id = e.id), false)
-			FROM (SELECT id FROM events WHERE org_id = $1 AND id > coalesce($2::uuid, `+noID+`) ORDER BY id LIMIT $3) e ORDER BY id`, org, after, batchSize)
+			FROM (SELECT id FROM events WHERE org_id = $1 AND id > coalesce($2::uuid, `+audit.NoID+`) ORDER BY id LIMIT $3) e ORDER BY id`, org, after, batchSize)
 		read, err := pgx.ForEachRow(rows, []any{&after, &sealed}, func() error {
 			if !sealed {
 				w.unsealed = append(w.unsealed, after)

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"countersign/internal/audit"
 	"countersign/internal/id"
 	"countersign/internal/pause"
 	"countersign/internal/secret"
@@ -51,7 +52,7 @@ func (s *Sealer) Run(ctx context.Context) {
 			_, recountErr = s.eachOrg(ctx, `SELECT org_id FROM seals`, func(org id.Org) (bool, error) { return false, s.recount(ctx, org) })
 		}
 		more, err := s.eachOrg(ctx, `SELECT o.id FROM orgs o LEFT JOIN seals s ON s.org_id = o.id
-			WHERE (SELECT id FROM events WHERE org_id = o.id ORDER BY id DESC LIMIT 1) > coalesce(s.settled, `+noID+`)`,
+			WHERE (SELECT id FROM events WHERE org_id = o.id ORDER BY id DESC LIMIT 1) > coalesce(s.settled, `+audit.NoID+`)`,
 			func(org id.Org) (bool, error) { return s.sealBatch(ctx, org) })
 		if err = errors.Join(clockErr, recountErr, err); err != nil && ctx.Err() == nil {
 			s.log.ErrorContext(ctx, "seal the trail", "error", err)
@@ -79,9 +80,6 @@ func (s *Sealer) eachOrg(ctx context.Context, query string, work func(id.Org) (m
 	}
 	return more, failed
 }
-
-// noID sorts below every id.
-const noID = `'00000000-0000-0000-0000-000000000000'`
 
 // recount has sealing start over if it has missed an event, such as one that a script wrote with an old id.
 func (s *Sealer) recount(ctx context.Context, org id.Org) error {

@@ -25,6 +25,23 @@ func (v *visit) read(queue func(b *change.Batch)) (*access.View, error) {
 	})
 }
 
+// readAs is read for statements that depend on who is reading. They go with the role that the request began with,
+// and again should the view show another.
+func (v *visit) readAs(queue func(b *change.Batch, reader *change.Caller)) (*access.View, error) {
+	for {
+		view, err := v.read(func(b *change.Batch) { queue(b, v.member()) })
+		if err != nil || view.Person.Role == v.org.Role {
+			return view, err
+		}
+		v.org.Role = view.Person.Role
+	}
+}
+
+// member is the person as their membership stood when this request began.
+func (v *visit) member() *change.Caller {
+	return &change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
+}
+
 // submit puts the person's change through the gate. A refusal is an error.
 func (v *visit) submit(asked change.Change) error {
 	_, err := v.console.config.Gate.Do(v.ctx(), v.credential(), asked)

@@ -46,21 +46,18 @@ func (p insightPages) show(v *visit, status int, form views.Form, supposed *view
 	if err != nil {
 		return err
 	}
-	view, err := v.read(nil)
+	page := views.Insights{Agent: chosen, Form: form, Supposed: supposed}
+	view, err := v.readAs(func(b *change.Batch, reader *change.Caller) {
+		agent.QueueConnections(b, reader, agent.Filter{Agent: chosen, Limit: maxOfferedConnections + 1}, &page.Connections)
+	})
 	if err != nil {
 		return err
 	}
-	page := views.Insights{Org: view.Org, Administers: view.Person.Administers(), Agent: chosen, Form: form, Supposed: supposed}
-	err = p.config.Reader.Send(v.ctx(), view, func(b *change.Batch) {
-		agent.QueueConnections(b, &view.Caller, agent.Filter{Agent: chosen, Limit: maxOfferedConnections + 1}, &page.Connections)
-	})
+	page.Org, page.Administers = view.Org, view.Person.Administers()
 	if page.MoreConnections = len(page.Connections) > maxOfferedConnections; page.MoreConnections {
 		page.Connections = page.Connections[:maxOfferedConnections]
 	}
-	if err == nil {
-		page.Suggestions, err = p.suggestions(v, view)
-	}
-	if err != nil {
+	if page.Suggestions, err = p.suggestions(v, view); err != nil {
 		return err
 	}
 	return v.page(status, "Insights", views.InsightsPage(&page))

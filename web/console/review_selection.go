@@ -76,11 +76,11 @@ func (p reviewPages) showResults(v *visit, results []review.Result, done int) er
 	if err != nil {
 		return err
 	}
-	listed := make([]proposal.Proposal, len(results))
+	ids := make([]id.Proposal, len(results))
 	for i := range results {
-		listed[i].ID = results[i].Proposal
+		ids[i] = results[i].Proposal
 	}
-	requests, err := p.gate.InspectListed(v.ctx(), view, listed)
+	requests, err := p.gate.InspectEach(v.ctx(), view, ids)
 	if err != nil {
 		return err
 	}

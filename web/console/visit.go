@@ -13,7 +13,6 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"countersign/internal/access"
 	"countersign/internal/account"
 	"countersign/internal/change"
 	"countersign/internal/fault"
@@ -90,23 +89,6 @@ func (v *visit) page(status int, title string, page templ.Component) error {
 		v.setCookie(lastOrgCookie, org)
 	}
 	return render(v, status, views.Layout(shell, page))
-}
-
-// readAs is read for statements that depend on who is reading. They go with the role that the request began with,
-// and again should the view show another.
-func (v *visit) readAs(queue func(b *change.Batch, reader *change.Caller)) (*access.View, error) {
-	for {
-		view, err := v.read(func(b *change.Batch) { queue(b, v.member()) })
-		if err != nil || view.Person.Role == v.org.Role {
-			return view, err
-		}
-		v.org.Role = view.Person.Role
-	}
-}
-
-// member is the person as their membership stood when this request began.
-func (v *visit) member() *change.Caller {
-	return &change.Caller{Org: change.Org{ID: v.org.Org}, Person: change.Person{ID: v.account.ID, Role: v.org.Role}}
 }
 
 func (v *visit) queueWaiting(b *change.Batch) {
